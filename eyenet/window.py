@@ -1,0 +1,49 @@
+"""Square windows on an image, as arrays (..., 3) of centre x, centre y and side, and the crops cut from them."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+MAX_SUPERSAMPLING = 6
+
+
+def around(ellipses: ArrayLike, margin: float) -> np.ndarray:
+    """Windows whose side is `margin` times each major axis."""
+    return np.asarray(ellipses, float)[..., :3] * (1, 1, margin)
+
+
+def to_image(windows: ArrayLike, size_px: int) -> np.ndarray:
+    """Affine maps (..., 2, 3) from the pixels of a crop to those of the image."""
+    windows = np.asarray(windows, float)
+    step = windows[..., 2] / size_px
+    affine = np.zeros((*step.shape, 2, 3))
+    affine[..., 0, 0] = affine[..., 1, 1] = step
+    affine[..., 2] = windows[..., :2] - step[..., None] * (size_px - 1) / 2
+    return affine
+
+
+def inverse(affine: np.ndarray) -> np.ndarray:
+    linear = np.linalg.inv(affine[..., :2])
+    return np.concatenate([linear, -linear @ affine[..., 2:]], -1)
+
+
+def resampled(factor: float) -> np.ndarray:
+    """The 3x3 map from the pixels of an image to those of the same image `factor` times as large."""
+    shift = (factor - 1) / 2
+    return np.array([[factor, 0, shift], [0, factor, shift], [0, 0, 1]])
+
+
+def cut(image: np.ndarray, affine: np.ndarray, size_px: int) -> np.ndarray:
+    """The crop whose pixels `affine` maps into the image. Beyond the image, its border repeats."""
+    step = math.hypot(affine[0, 0], affine[1, 0])
+    samples = min(math.ceil(step / 1.5), MAX_SUPERSAMPLING)
+    fine = cv2.warpAffine(
+        image,
+        affine @ resampled(1 / samples),
+        (size_px * samples, size_px * samples),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return fine if samples == 1 else cv2.resize(fine, (size_px, size_px), interpolation=cv2.INTER_AREA)
