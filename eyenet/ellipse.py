@@ -130,3 +130,24 @@ def iou(first: ArrayLike, second: ArrayLike) -> float:
     x, y = semi_axes(small) @ np.stack([_DISC.real, _DISC.imag]) + small[:2, None]
     shared = areas.min() * np.mean(np.hypot(*unit_coordinates(large, x, y)) <= 1)
     return float(shared / (areas.sum() - shared))
+
+
+def fit(points: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Least-squares ellipses through points (..., P, 2); NaN where they lie on none."""
+    weights = np.ones(points.shape[:-1]) if weights is None else weights
+    share = weights / (weights.sum(-1, keepdims=True) + 1e-12)
+    middle = (share[..., None, :] @ points)[..., 0, :]
+    x, y = points[..., 0] - middle[..., :1], points[..., 1] - middle[..., 1:]
+    scale = np.sqrt((share * (x * x + y * y)).sum(-1, keepdims=True)) + 1e-12
+    x, y = x / scale, y / scale
+    # The conic (1 - p)x² + (1 + p)y² - 2qxy - 2rx - 2sy = t, whose fit does not depend on rotation.
+    terms = np.stack([x * x - y * y, 2 * x * y, 2 * x, 2 * y, np.ones_like(x)], -2)
+    weighted = terms * share[..., None, :]
+    normal = weighted @ terms.swapaxes(-1, -2) + np.diag([1e-6, 1e-6, 1e-12, 1e-12, 1e-12])
+    p, q, r, s, t = np.moveaxis(np.linalg.solve(normal, weighted @ (x * x + y * y)[..., None])[..., 0], -1, 0)
+    determinant = 1 - p * p - q * q
+    determinant = np.where((determinant > 1e-3) & ((weights > 0).sum(-1) >= 3), determinant, np.nan)
+    centre = np.stack([(1 + p) * r + q * s, q * r + (1 - p) * s], -1) / determinant[..., None]
+    level = (t + centre[..., 0] * r + centre[..., 1] * s) / determinant
+    shape = np.stack([1 + p, q, q, 1 - p], -1) * level[..., None] * scale**2
+    return from_shape(middle + centre * scale, shape.reshape(*p.shape, 2, 2))

@@ -1,5 +1,6 @@
 """The small convolutional model: one square view in, three maps and a verdict out."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -38,7 +39,7 @@ def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Se
 class UNet(nn.Module):
     """Works at a quarter of the input's size and below, where a CPU's convolutions are efficient."""
 
-    def __init__(self, widths: tuple[int, int, int] = (32, 64, 128)) -> None:
+    def __init__(self, widths: Sequence[int] = (48, 96, 128)) -> None:
         super().__init__()
         self.settings = {"widths": list(widths)}
         fine, middle, coarse = widths

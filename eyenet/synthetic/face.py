@@ -33,7 +33,7 @@ def paint_skin(canvas: Canvas) -> np.ndarray:
     _margins(canvas, picture, tone, near)
     if canvas.chance(0.35):
         sheen = np.clip(canvas.noise(1.2), 0, 1) * ramp(canvas.noise(canvas.scale(0.04, 0.3)) - 0.8, 1.5)
-        picture += sheen * canvas.scale(0.08, 0.6)
+        picture += sheen * canvas.scale(0.04, 0.45)
     _brow(canvas, picture, tone)
     return picture
 

@@ -18,7 +18,7 @@ def random_scene(seed: int, size: tuple[int, int], iris_px: float) -> Scene:
         ratio = rng.uniform(0.1, 0.88 if mouse else 0.85)
     else:
         ratio = rng.uniform(0.12, 0.5) if mouse else rng.uniform(0.2, 0.55)
-    closure = rng.choice([0, rng.uniform(0, 0.55), rng.uniform(0.55, 1), 1], p=[0.64, 0.22, 0.09, 0.05])
+    closure = rng.choice([0, rng.uniform(0, 0.55), rng.uniform(0.55, 1), 1], p=[0.6, 0.21, 0.12, 0.07])
     pose = Pose(yaw, pitch, ratio, float(closure))
     anatomy = _mouse(rng, pose) if mouse else _person(rng, pose, steep)
     roll = rng.uniform(0, 360) if rng.random() < (0.1 if colour else 0.35) else rng.normal(0, 12)

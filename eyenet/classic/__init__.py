@@ -1,0 +1,1 @@
+"""Chen's methods that need no training."""

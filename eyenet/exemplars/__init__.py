@@ -1,0 +1,1 @@
+"""Mulligan's exemplar search."""

@@ -1,0 +1,1 @@
+"""Labels in, results out: one module per format."""

@@ -1,0 +1,92 @@
+"""From users' class names and drawn shapes to labels."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from eyenet.ellipse import Ellipse
+from eyenet.errors import InputError
+from eyenet.formats import masks
+from eyenet.formats.label import Label
+from eyenet.formats.tables import column_name
+from eyenet.media import photos
+
+PARTS = {"background": masks.BACKGROUND, "sclera": masks.SCLERA, "iris": masks.IRIS, "pupil": masks.PUPIL}
+SYNONYMS = {"pupils": "pupil", "iris_disc": "iris", "limbus": "iris", "ignore": "background", "bg": "background"}
+SUBPIXEL_BITS = 4
+
+
+class Classes:
+    """Tells which part a class is. `mapping` is the user's, from a name or a mask value to a part."""
+
+    def __init__(self, mapping: Mapping[str, str] | None = None) -> None:
+        self.given = {_plain(name): _plain(part) for name, part in (mapping or {}).items()}
+        if wrong := set(self.given.values()) - {*PARTS, *SYNONYMS}:
+            raise InputError(f"classes: {min(wrong)!r} is none of pupil, iris, sclera, ignore")
+
+    def find(self, name: object) -> int | None:
+        plain = self.given.get(_plain(name), _plain(name))
+        return PARTS.get(SYNONYMS.get(plain, plain))
+
+    def part(self, name: object, place: object) -> int:
+        if (part := self.find(name)) is None:
+            raise InputError(
+                f"{place}: which part is class {str(name)!r}? "
+                f"Say so with classes='{{{name}:pupil}}' (or iris, sclera, ignore)"
+            )
+        return part
+
+
+def _plain(name: object) -> str:
+    return column_name(str(name)).strip("_")
+
+
+@dataclass
+class Drawing:
+    """The shapes on one image. Regions are visible parts; an ellipse is a whole outline."""
+
+    path: Path
+    place: object  # where it was read, for messages
+    regions: dict[int, np.ndarray] = field(default_factory=dict)
+    ellipses: dict[int, Ellipse] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.size = photos.displayed_size(self.path)
+
+    def expect_size(self, height: object, width: object) -> None:
+        if height and width and (int(str(height)), int(str(width))) != self.size:
+            raise InputError(
+                f"{self.place}: labels {self.path.name} as {width}x{height}, but it is {self.size[1]}x{self.size[0]}"
+            )
+
+    def add_region(self, part: int, region: np.ndarray) -> None:
+        self.expect_size(*region.shape)
+        self.regions[part] = self.regions.get(part, False) | (region > 0)
+
+    def add_polygon(self, part: int, points: Iterable) -> None:
+        """Annotation tools put (0, 0) at the corner of the first pixel."""
+        corners = np.array(list(points), float).reshape(-1, 2) - 0.5
+        if len(corners) < 3 or not (np.abs(corners) < 1e6).all():
+            raise InputError(f"{self.place}: a polygon on {self.path.name} needs three or more points")
+        # Filling includes every pixel that the outline touches, so the outline moves in by half a pixel.
+        outward = corners - corners.mean(0)
+        corners -= 0.5 * outward / (np.hypot(*outward.T)[:, None] + 1e-9)
+        fixed_point = np.round(corners * 2**SUBPIXEL_BITS).astype(np.int32)
+        self.add_region(part, cv2.fillPoly(np.zeros(self.size, np.uint8), [fixed_point], 1, shift=SUBPIXEL_BITS))
+
+    def add_ellipse(self, part: int, x: float, y: float, width: float, height: float, angle_deg: float = 0) -> None:
+        if not (min(width, height) > 0 and np.isfinite([x, y, width, height, angle_deg]).all()):
+            raise InputError(f"{self.place}: an ellipse on {self.path.name} has no size")
+        angle_deg = (angle_deg + 90 * (height > width)) % 180
+        self.ellipses[part] = Ellipse(x - 0.5, y - 0.5, max(width, height), min(width, height), angle_deg)
+
+    def label(self) -> Label:
+        mask = np.zeros(self.size, np.uint8)
+        for part in sorted(self.regions.keys() - {masks.BACKGROUND}):
+            mask[self.regions[part]] = part
+        pupil, iris, opening = masks.shapes_of(mask)
+        pupil, iris = self.ellipses.get(masks.PUPIL, pupil), self.ellipses.get(masks.IRIS, iris)
+        return Label(self.path, pupil=pupil, iris=iris, opening=opening)

@@ -1,0 +1,1 @@
+"""Plain torch modules, their file format and the shipped weights."""

@@ -1,0 +1,1 @@
+"""From pixels to rows: locate, segment, trace the edge, track."""

@@ -1,0 +1,1 @@
+"""Rendered eyes with exact truth."""

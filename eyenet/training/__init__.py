@@ -1,0 +1,1 @@
+"""Training, and the only place that imports Lightning."""
