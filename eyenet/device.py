@@ -13,9 +13,10 @@ def choose(name: str) -> torch.device:
         raise InputError(f"device={name}: choose auto, cpu or cuda")
     if name == "cpu":
         return torch.device("cpu")
-    if name == "cuda" and not torch.cuda.is_available():
+    present = torch.cuda.device_count() > 0  # unlike is_available(), this leaves the process safe to fork
+    if name == "cuda" and not present:
         raise InputError("device=cuda, but torch sees no GPU on this machine; use device=cpu")
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if present else "cpu")
 
 
 def has_bfloat16(device: torch.device) -> bool:

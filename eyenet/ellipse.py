@@ -151,3 +151,9 @@ def fit(points: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     level = (t + centre[..., 0] * r + centre[..., 1] * s) / determinant
     shape = np.stack([1 + p, q, q, 1 - p], -1) * level[..., None] * scale**2
     return from_shape(middle + centre * scale, shape.reshape(*p.shape, 2, 2))
+
+
+def mean(ellipses: np.ndarray) -> np.ndarray:
+    """Over the first axis."""
+    axes = semi_axes(ellipses)
+    return from_shape(ellipses[..., :2].mean(0), (axes @ axes.swapaxes(-1, -2)).mean(0))

@@ -24,6 +24,11 @@ def to_image(windows: ArrayLike, size_px: int) -> np.ndarray:
     return affine
 
 
+def from_image(windows: np.ndarray, size_px: int, points: np.ndarray) -> np.ndarray:
+    """Image points (N, P, 2) in the pixels of each window's crop."""
+    return (points - windows[:, None, :2]) * (size_px / windows[:, None, 2:]) + (size_px - 1) / 2
+
+
 def inverse(affine: np.ndarray) -> np.ndarray:
     linear = np.linalg.inv(affine[..., :2])
     return np.concatenate([linear, -linear @ affine[..., 2:]], -1)
@@ -47,3 +52,18 @@ def cut(image: np.ndarray, affine: np.ndarray, size_px: int) -> np.ndarray:
         borderMode=cv2.BORDER_REPLICATE,
     )
     return fine if samples == 1 else cv2.resize(fine, (size_px, size_px), interpolation=cv2.INTER_AREA)
+
+
+def crop(image: np.ndarray, square: ArrayLike, size_px: int) -> np.ndarray:
+    return cut(image, to_image(square, size_px), size_px)
+
+
+def tiles(size: tuple[int, ...], side: float) -> np.ndarray:
+    """Windows that cover an image of (height, width) and overlap by about half."""
+    centres = []
+    for length in size[1::-1]:
+        spare = max(length - side, 0)
+        count = math.ceil(spare / (0.55 * side) - 0.1) + 1
+        centres.append((length - 1) / 2 + (np.linspace(-0.5, 0.5, count) * spare if count > 1 else np.zeros(1)))
+    x, y = np.meshgrid(*centres)
+    return np.column_stack([x.ravel(), y.ravel(), np.full(x.size, side)])

@@ -110,7 +110,7 @@ def _open(path: Path) -> av.container.InputContainer:
     try:
         if not path.stat().st_size:
             raise InputError(f"{path}: the file is empty")
-        container = av.open(str(path.absolute()), options={"format_whitelist": DEMUXERS}, metadata_errors="ignore")
+        container = av.open(str(path.absolute()), options={"format_whitelist": DEMUXERS})
     except (av.FFmpegError, OSError) as error:
         raise InputError(f"{path}: not a video that can be read, or one cut off early ({error.strerror})") from error
     codecs = [stream.codec_context for stream in container.streams.video]

@@ -20,7 +20,7 @@ class Prediction(NamedTuple):
     quality: Tensor  # (N,) logit of the pupil IoU that the model expects of itself
 
 
-def normalise(views: Tensor) -> Tensor:
+def normalise(views: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """Bytes (N, 80, 80, 1 or 3) to inputs (N, 3, 80, 80) free of exposure and colour cast.
 
     The logarithm keeps a dark pupil in a dark iris visible beside bright skin or fur.
@@ -28,7 +28,7 @@ def normalise(views: Tensor) -> Tensor:
     light = (views.permute(0, 3, 1, 2).contiguous().float() + 12).log_()
     light -= light.mean((2, 3), keepdim=True)
     spread = torch.linalg.vector_norm(light, dim=(1, 2, 3), keepdim=True) / light[0].numel() ** 0.5
-    return light.div_(spread + 0.02).expand(-1, 3, -1, -1)
+    return light.div_(spread + 0.02).to(dtype).expand(-1, 3, -1, -1)
 
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
