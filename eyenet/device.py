@@ -1,16 +1,19 @@
 """Where networks run, and on how many cores."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import cv2
 import torch
+from threadpoolctl import threadpool_limits
 
+from eyenet import checks
 from eyenet.errors import InputError
 
 
 def choose(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise InputError(f"device={name}: choose auto, cpu or cuda")
+    checks.one_of("device", name, ("auto", "cpu", "cuda"))
     if name == "cpu":
         return torch.device("cpu")
     present = torch.cuda.device_count() > 0  # unlike is_available(), this leaves the process safe to fork
@@ -29,11 +32,24 @@ def has_bfloat16(device: torch.device) -> bool:
 def cores(workers: int | None) -> int:
     if workers is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not isinstance(workers, int) or workers < 1:
-        raise InputError(f"workers={workers}: give a whole number from 1")
+    checks.whole("workers", workers, 1)
     return workers
 
 
 def limit_threads(count: int) -> None:
     torch.set_num_threads(count)
     cv2.setNumThreads(count)
+    threadpool_limits(count, "blas")
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Limits the numeric libraries, and gives the caller's settings back afterwards."""
+    before = torch.get_num_threads(), cv2.getNumThreads()
+    with threadpool_limits(count, "blas"):
+        limit_threads(count)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before[0])
+            cv2.setNumThreads(before[1])

@@ -51,6 +51,11 @@ def from_shape(centre: np.ndarray, shape: np.ndarray) -> np.ndarray:
     return np.stack([centre[..., 0], centre[..., 1], major, minor, angle], -1)
 
 
+def to_shape(ellipses: ArrayLike) -> np.ndarray:
+    axes = semi_axes(ellipses)
+    return axes @ axes.swapaxes(-1, -2)
+
+
 def from_axes(centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
     return from_shape(centre, axes @ axes.swapaxes(-1, -2))
 
@@ -108,6 +113,20 @@ def coverage(ellipse: ArrayLike, size: tuple[int, int]) -> np.ndarray:
     return np.clip(edge_distance(ellipse, size) + 0.5, 0, 1)
 
 
+def inside(ellipse: ArrayLike, size: tuple[int, ...]) -> tuple[tuple[slice, slice], np.ndarray]:
+    """The ellipse's box in an image of (height, width), and which pixels of the box have their middle within it."""
+    ellipse = np.asarray(ellipse, float)
+    if not np.isfinite(ellipse).all():
+        return np.s_[:0, :0], np.zeros((0, 0), bool)
+    (xx, xy), (_, yy) = to_shape(ellipse)
+    reach = np.sqrt([xx, yy])
+    (left, top), (right, bottom) = np.ceil([ellipse[:2] - reach, ellipse[:2] + reach]).clip(0, size[1::-1]).astype(int)
+    down = np.arange(top, bottom)[:, None] - ellipse[1]
+    middle, half = ellipse[0] + down * xy / yy, np.sqrt(np.maximum((xx - xy * xy / yy) * (1 - down**2 / yy), 0))
+    x = np.arange(left, right, dtype=np.float32)
+    return np.s_[top:bottom, left:right], (x > np.float32(middle - half)) & (x < np.float32(middle + half))
+
+
 def outline(ellipses: ArrayLike, points: int) -> np.ndarray:
     """Points (..., points, 2) around each ellipse."""
     ellipses = np.asarray(ellipses, float)
@@ -155,5 +174,4 @@ def fit(points: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
 
 def mean(ellipses: np.ndarray) -> np.ndarray:
     """Over the first axis."""
-    axes = semi_axes(ellipses)
-    return from_shape(ellipses[..., :2].mean(0), (axes @ axes.swapaxes(-1, -2)).mean(0))
+    return from_shape(ellipses[..., :2].mean(0), to_shape(ellipses).mean(0))

@@ -1,5 +1,6 @@
 """Outputs appear whole or not at all."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -33,3 +34,8 @@ def stamp(path: Path) -> str:
     """Changes when the file does."""
     status = path.stat()
     return f"{status.st_size}-{status.st_mtime_ns}"
+
+
+def digest(content: object) -> str:
+    """A short name for plain values."""
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:24]

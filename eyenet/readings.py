@@ -28,6 +28,11 @@ def blank(count: int) -> np.ndarray:
     return readings
 
 
+def shift(readings: np.ndarray, x: float, y: float) -> None:
+    for name in ("pupil", "iris", "window"):
+        readings[name][..., :2] += x, y
+
+
 def openness(readings: np.ndarray, points: np.ndarray) -> np.ndarray:
     """From 0 under a lid to 1 between the lids, at image points (N, P, 2)."""
     cells = window.from_image(readings["window"], MAP_PX, points)

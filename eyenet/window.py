@@ -58,6 +58,27 @@ def crop(image: np.ndarray, square: ArrayLike, size_px: int) -> np.ndarray:
     return cut(image, to_image(square, size_px), size_px)
 
 
+def between(picture: np.ndarray, source: ArrayLike, target: ArrayLike, target_px: int) -> np.ndarray:
+    """A picture of the window `source`, as the window `target` would show it."""
+    to_target = np.vstack([to_image(target, target_px), (0, 0, 1)])
+    return cut(picture, inverse(to_image(source, len(picture))) @ to_target, target_px)
+
+
+def paste(picture: np.ndarray, square: ArrayLike, box: tuple[slice, slice]) -> np.ndarray:
+    """A window's picture, brought back to the image's own pixels within `box`."""
+    rows, columns = box
+    affine = to_image(square, len(picture)) - [[0, 0, columns.start], [0, 0, rows.start]]
+    return cv2.warpAffine(picture, affine, (columns.stop - columns.start, rows.stop - rows.start))
+
+
+def box(square: np.ndarray, size: tuple[int, ...]) -> tuple[slice, slice]:
+    """The rows and columns that a window covers in an image of (height, width); never empty."""
+    limit = np.array(size[1::-1])
+    left, top = np.ceil(square[:2] - square[2] / 2).clip(0, limit - 1).astype(int).tolist()
+    right, bottom = np.ceil(square[:2] + square[2] / 2).clip((left + 1, top + 1), limit).astype(int).tolist()
+    return np.s_[top:bottom, left:right]
+
+
 def tiles(size: tuple[int, ...], side: float) -> np.ndarray:
     """Windows that cover an image of (height, width) and overlap by about half."""
     centres = []

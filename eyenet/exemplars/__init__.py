@@ -1,1 +1,1 @@
-"""Mulligan's exemplar search."""
+"""Mulligan's exemplar search: covers, the tree, and picking frames from it."""

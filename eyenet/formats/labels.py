@@ -13,6 +13,7 @@ from eyenet.formats.classes import Classes
 from eyenet.formats.label import Label
 from eyenet.formats.tables import read_table
 from eyenet.media import photos
+from eyenet.media import segments
 from eyenet.media.video import Recording
 
 
@@ -40,5 +41,5 @@ def with_images(labels: list[Label]) -> Iterator[tuple[Label, np.ndarray]]:
         if photos.is_photo(path) and set(by_frame) == {0}:
             images = iter([(0, photos.read_photo(path).as_bytes())])
         else:
-            images = Recording(path).pick(set(by_frame))
+            images = segments.pick(Recording(path), list(by_frame))
         yield from ((label, image) for frame, image in images for label in by_frame[frame])

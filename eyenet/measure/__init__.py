@@ -1,1 +1,1 @@
-"""From outlines to what a study reports."""
+"""From outlines to what studies report: size, lids, blinks, gaze and colour."""

@@ -66,9 +66,9 @@ def is_photo(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
 
 
-def natural_order(path: Path) -> list[str | int]:
+def natural_order(path: Path | str) -> list[str | int]:
     """frame2 comes before frame10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path.as_posix()))]
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path)))]
 
 
 def read_folder(folder: Path) -> Iterator[np.ndarray]:
@@ -100,7 +100,7 @@ def rgb(image: np.ndarray) -> np.ndarray:
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 
-def encode(image: np.ndarray, kind: str = "png") -> bytes:
+def encode(image: np.ndarray, kind: str = "png", profile: bytes | None = None) -> bytes:
     buffer = io.BytesIO()
-    Image.fromarray(image).save(buffer, kind, compress_level=1, quality=88)
+    Image.fromarray(image).save(buffer, kind, compress_level=1, quality=88, icc_profile=profile)
     return buffer.getvalue()

@@ -37,31 +37,24 @@ class Recording:
 
     def decode(self) -> Iterator[tuple[av.VideoFrame | np.ndarray, float]]:
         """Frames not yet converted, for readers that want only some of them."""
-        is_file = self.path.suffix.lower() in SUFFIXES and not self.path.is_dir()
-        times, count = self._timestamps(), 0
-        for count, (picture, time_s) in enumerate(self._video() if is_file else self._stills(), 1):
+        times, count = self.timestamps(), 0
+        for count, (picture, time_s) in enumerate(self._video() if is_video(self.path) else self._stills(), 1):
             if times is not None:
                 time_s = float(times[count - 1]) if count <= len(times) else np.nan
             yield picture, time_s
         if not count:
             raise InputError(self.fault or f"{self.path}: holds no frames")
-        if times is not None and len(times) != count and not self.fault:
+        if times is not None and not self.fault:
+            self.expect_count(times, count)
+
+    def expect_count(self, times: np.ndarray, count: int) -> None:
+        if len(times) != count:
             raise InputError(
                 f"{self.path}: {count} frames but {len(times)} timestamps in {timestamps_path(self.path).name}; "
                 "use the video as first recorded, or remove that file to use the video's own times"
             )
 
-    def pick(self, numbers: set[int]) -> Iterator[tuple[int, np.ndarray]]:
-        """These frames, in order. Decoding from the start is the one way to count frames that never misses."""
-        last = max(numbers)
-        for number, (picture, _) in enumerate(self.decode()):
-            if number in numbers:
-                yield number, to_image(picture)
-            if number == last:
-                return
-        raise InputError(f"{self.path}: has no frame {last}")
-
-    def _timestamps(self) -> np.ndarray | None:
+    def timestamps(self) -> np.ndarray | None:
         path = timestamps_path(self.path)
         if not path.is_file():
             return None
@@ -71,27 +64,22 @@ class Recording:
             raise InputError(f"{path}: not an array of times in seconds") from error
 
     def _video(self) -> Iterator[tuple[av.VideoFrame, float]]:
-        with _open(self.path) as container:
+        with open_container(self.path) as container:
             stream = container.streams.video[0]
-            stream.codec_context.thread_count = 1  # threads hide decoding errors
             count = discarded = 0
-            first_s, end_s, step_s = np.inf, 0.0, 1 / float(stream.guessed_rate or 25)
+            first_s, time_s = np.inf, 0.0
             try:
                 for packet in container.demux(stream):
                     discarded += packet.is_discard
                     for frame in packet.decode():
-                        time_s = count * step_s if frame.time is None else frame.time
-                        first_s, end_s = min(first_s, time_s), time_s + step_s
-                        count += 1
-                        yield frame, count / self.fps - 1 / self.fps if self.fps else time_s
+                        time_s = count * _step_s(container) if frame.time is None else frame.time
+                        yield frame, count / self.fps if self.fps else time_s
+                        first_s, count = min(first_s, time_s), count + 1
             except av.FFmpegError as error:
                 self.fault = f"{self.path}: damaged after {count} frames ({error.strerror})"
                 return
-            # AVI counts dropped frames in its header and Matroska counts none, so the duration has to be short too.
-            stated_s = _stated_duration_s(container)
-            short = end_s - min(first_s, 0) < stated_s - max(0.25, 3 * step_s)
-            if short and not 0 < stream.frames - discarded <= count:
-                self.fault = f"{self.path}: cut short after {count} frames, {end_s:.1f} s of {stated_s:.1f} s"
+            if short := shortfall(container, count + discarded, first_s, time_s):
+                self.fault = f"{self.path}: cut short after {count} frames, {short}"
 
     def _stills(self) -> Iterator[tuple[np.ndarray, float]]:
         try:
@@ -102,11 +90,15 @@ class Recording:
             self.fault = str(error)
 
 
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+
+
 def timestamps_path(video: Path) -> Path:
     return video.with_name(f"{video.stem}_timestamps.npy")
 
 
-def _open(path: Path) -> av.container.InputContainer:
+def open_container(path: Path) -> av.container.InputContainer:
     try:
         if not path.stat().st_size:
             raise InputError(f"{path}: the file is empty")
@@ -117,7 +109,20 @@ def _open(path: Path) -> av.container.InputContainer:
     if not codecs or codecs[0] is None or codecs[0].width * codecs[0].height > photos.MAX_PIXELS:
         container.close()
         raise InputError(f"{path}: holds no video of a known codec and up to {photos.MAX_PIXELS // 10**6} megapixels")
+    codecs[0].thread_count = 1  # threads hide decoding errors
     return container
+
+
+def shortfall(container: av.container.InputContainer, count: int, first_s: float, last_s: float) -> str | None:
+    """AVI counts dropped frames in its header and Matroska counts none, so both count and duration must be short."""
+    stated_s, step_s = _stated_duration_s(container), _step_s(container)
+    short = last_s + step_s - min(first_s, 0) < stated_s - max(0.25, 3 * step_s)
+    complete = not short or 0 < container.streams.video[0].frames <= count
+    return None if complete else f"{last_s + step_s:.1f} s of {stated_s:.1f} s"
+
+
+def _step_s(container: av.container.InputContainer) -> float:
+    return 1 / float(container.streams.video[0].guessed_rate or 25)
 
 
 def _stated_duration_s(container: av.container.InputContainer) -> float:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from eyenet import checks
 from eyenet.errors import InputError
 
 SIZE_PX = 80
@@ -31,9 +32,8 @@ class MLP(nn.Module):
         hidden = list(hidden) if isinstance(hidden, Sequence) else [hidden]
         if not hidden or not all(isinstance(size, int) and 0 < size <= 50_000 for size in hidden):
             raise InputError(f"model.hidden={hidden}: give one or more layer sizes from 1 to 50000")
-        for key, value, known in (("activation", activation, ACTIVATIONS), ("standardise", standardise, STANDARDISATIONS)):
-            if value not in known:
-                raise InputError(f"model.{key}={value}: choose one of {', '.join(known)}")
+        checks.one_of("model.activation", activation, ACTIVATIONS)
+        checks.one_of("model.standardise", standardise, STANDARDISATIONS)
         self.settings = {"hidden": hidden, "activation": activation, "standardise": standardise, "blue_diff": blue_diff}
         inputs = PIXELS * (1 + blue_diff)
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise([inputs, *hidden, PIXELS]))

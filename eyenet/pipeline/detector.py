@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from eyenet import ellipse, window
+from eyenet import checks, ellipse, window
 from eyenet.classic import hough
 from eyenet.classic.pupil import METHODS
 from eyenet.errors import InputError
@@ -14,6 +14,7 @@ from eyenet.models.file import load_model
 from eyenet.models.mlp import MLP
 from eyenet.models.unet import WINDOW_PER_IRIS, UNet
 from eyenet.pipeline import edge, search, segment
+from eyenet.pipeline.engine import Engine, Run
 from eyenet.pipeline.network import Network
 from eyenet.pipeline.tracking import Follower, find_homes
 from eyenet.readings import NO_EYE, OK, UNSURE, blank
@@ -22,54 +23,75 @@ MIN_CONFIDENCE = 0.45
 MIN_PAPER_CONFIDENCE = 0.1  # the paper's methods have no calibrated confidence, so only hopeless masks are withheld
 PHOTO_STEPS, VIDEO_STEPS = 64, 32  # of the Edge Explorer
 ZOOM = 0.8  # of the second opinion on a photo
+WIDE = 2.2  # times the measuring view: both corners of the lids
 
 Model = str | Path | UNet | MLP | segment.Segmenter
 
 
+def resolve(model: Model, locator: str = "auto") -> tuple[UNet | None, MLP | segment.Segmenter | None]:
+    """The network that locates (None for Hough), and what finds the pupil where that network does not."""
+    checks.one_of("locator", locator, ("auto", "net", "hough"))
+    if isinstance(model, str) and model in METHODS:
+        model, locator = segment.classic_segmenter(model), "hough" if locator == "auto" else locator
+    elif isinstance(model, str | Path):
+        model = load_model(model)
+    if not isinstance(model, UNet):
+        return None if locator == "hough" else load_unet("shipped"), model
+    if locator == "hough":
+        raise InputError("locator=hough serves the MLP and the classical methods; a U-Net locates by itself")
+    return model, None
+
+
+def load_unet(name: str | Path) -> UNet:
+    if not isinstance(model := load_model(name), UNet):
+        raise InputError(f"{name}: this needs a U-Net, and that model is an MLP")
+    return model
+
+
 class Detector:
-    def __init__(self, model: Model = "shipped", locator: str = "auto", device: torch.device | None = None) -> None:
+    def __init__(
+        self, model: Model = "shipped", locator: str = "auto", device: torch.device | None = None, run: Run | None = None
+    ) -> None:
+        """`run` stands in for the U-Net where another process holds it."""
         device = device or torch.device("cpu")
-        if locator not in ("auto", "net", "hough"):
-            raise InputError(f"locator={locator}: choose auto, net or hough")
-        self.segmenter: segment.Segmenter | None = None
-        if isinstance(model, str) and model in METHODS:
-            method = METHODS[model]
-            self.segmenter = lambda crops: np.stack([method(crop) for crop in crops])
-            locator = "hough" if locator == "auto" else locator
-        elif isinstance(model, str | Path):
-            model = load_model(model)
-        if isinstance(model, UNet):
-            if locator == "hough":
-                raise InputError("locator=hough serves the MLP and the classical methods; a U-Net locates by itself")
-            self.network: Network | None = Network(model, device)
-            return
-        if callable(model):
-            self.segmenter = segment.mlp_segmenter(model, device) if isinstance(model, MLP) else model
-        self.network = None if locator == "hough" else Network(load_unet("shipped"), device)
+        unet, segmenter = resolve(model, locator)
+        self.network = Network(run or Engine(unet, device)) if unet else None
+        self.segmenter = segment.mlp_segmenter(segmenter, device) if isinstance(segmenter, MLP) else segmenter
 
     def photos(self, images: Sequence[np.ndarray], eyes: int | None = None) -> list[np.ndarray]:
         """The readings of each image, from left to right."""
-        found = search.find_eyes(self.network, images, eyes) if self.network else [_hough(image, eyes) for image in images]
+        network = self.network
+        found = search.find_eyes(network, images, eyes) if network else [_hough(image, eyes) for image in images]
         counts = [len(readings) for readings in found]
         each = [image for image, count in zip(images, counts, strict=True) for _ in range(count)]
         readings = np.concatenate(found)
-        if self.network:
-            _second_opinion(self.network, each, readings)
-        self._finish(each, readings, PHOTO_STEPS)
+        if network:
+            _second_opinion(network, each, readings)
+        self.finish(each, readings, PHOTO_STEPS)
         return np.split(readings, np.cumsum(counts)[:-1])
 
     def homes(self, images: Sequence[np.ndarray], eyes: int | None) -> np.ndarray:
         """Where to start following the eyes of a recording, from a few of its frames."""
         return find_homes(self.network, images, eyes) if self.network else np.full((eyes or 1, 3), np.nan)
 
-    def _finish(self, images: Sequence[np.ndarray], readings: np.ndarray, steps: int) -> None:
+    def lids(self, images: Sequence[np.ndarray], windows: np.ndarray) -> np.ndarray:
+        """Readings of which only the opening counts. Without a network or a window, nothing is covered."""
+        readings, known = blank(len(windows)), np.flatnonzero(np.isfinite(windows[:, 0]))
+        readings["window"] = windows
+        if self.network:
+            readings[known] = self.network.look([images[index] for index in known], windows[known])
+        return readings
+
+    def finish(self, images: Sequence[np.ndarray], readings: np.ndarray, steps: int) -> None:
+        """From located eyes to final outlines and statuses, in place."""
         if self.segmenter:
             segment.segment_pupils(self.segmenter, images, readings)
         else:
             for part in ("pupil", "iris"):
                 traced = np.flatnonzero((readings["status"] == OK) & (readings[part][:, 3] > 2))
                 if len(traced):
-                    readings[part][traced] = edge.explore([images[i] for i in traced], readings[traced], part, steps).outline
+                    walk = edge.explore([images[index] for index in traced], readings[traced], part, steps)
+                    readings[part][traced] = walk.outline
         sure = readings["confidence"] >= (MIN_PAPER_CONFIDENCE if self.segmenter else MIN_CONFIDENCE)
         readings["status"][(readings["status"] == OK) & ~sure] = UNSURE
         readings["iris"][readings["status"] == NO_EYE] = np.nan
@@ -84,15 +106,10 @@ class Tracker:
 
     def frames(self, images: Sequence[np.ndarray]) -> np.ndarray:
         """Readings (frames, eyes)."""
-        readings = self.follower.follow(images) if self.follower else np.stack([_hough(image, self.eyes) for image in images])
-        self.detector._finish([image for image in images for _ in range(self.eyes)], readings.reshape(-1), VIDEO_STEPS)
+        follower = self.follower
+        readings = follower.follow(images) if follower else np.stack([_hough(image, self.eyes) for image in images])
+        self.detector.finish([image for image in images for _ in range(self.eyes)], readings.reshape(-1), VIDEO_STEPS)
         return readings
-
-
-def load_unet(name: str | Path) -> UNet:
-    if not isinstance(model := load_model(name), UNet):
-        raise InputError(f"{name}: this needs a U-Net, and that model is an MLP")
-    return model
 
 
 def _hough(image: np.ndarray, eyes: int | None) -> np.ndarray:
@@ -116,4 +133,5 @@ def _second_opinion(network: Network, images: Sequence[np.ndarray], readings: np
     for part in ("pupil", "iris"):
         mean = ellipse.mean(np.stack([first[part], second[part]]))
         readings[part][seen] = np.where(agree[:, None] & np.isfinite(mean), mean, first[part])
-    readings["confidence"][seen] = np.where(agree, (first["confidence"] + second["confidence"]) / 2, first["confidence"] * 0.8)
+    both = (first["confidence"] + second["confidence"]) / 2
+    readings["confidence"][seen] = np.where(agree, both, first["confidence"] * 0.8)

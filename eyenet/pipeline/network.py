@@ -1,35 +1,24 @@
-"""The U-Net made ready for inference, and its maps read as ellipses."""
+"""Looking through windows with the U-Net, and reading its maps as ellipses."""
 
-import copy
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
-import torch
-from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from eyenet import ellipse, window
-from eyenet.device import has_bfloat16
 from eyenet.media.photos import rgb
-from eyenet.models.unet import IRIS, MAP_PX, OPENING, PUPIL, SIZE_PX, UNet, normalise
+from eyenet.models.unet import IRIS, MAP_PX, OPENING, PUPIL, SIZE_PX
+from eyenet.pipeline.engine import Run
 from eyenet.readings import NO_EYE, OK, READING
 
-BATCH = {"cpu": 32, "cuda": 1024}  # a CPU's cache holds no more
 FAINT = 0.06  # coverage below this is noise
 MIN_CELLS = 0.25
 MIRROR = np.array([[-1, 0, SIZE_PX - 1], [0, 1, 0], [0, 0, 1]])
 
 
 class Network:
-    def __init__(self, model: UNet, device: torch.device) -> None:
-        model = copy.deepcopy(model).eval()
-        for block in list(model.modules()):
-            if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
-                block[0] = fuse_conv_bn_eval(block.get_submodule("0"), block.pop(1))  # type: ignore[type-var,arg-type]
-        self.device, self.batch = device, BATCH[device.type]
-        self.dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
-        self.model = model.to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def __init__(self, run: Run) -> None:
+        self.run = run
 
     def look(self, images: Sequence[np.ndarray], windows: np.ndarray, mirrored: bool = False) -> np.ndarray:
         """One reading for each image, through its window."""
@@ -41,7 +30,7 @@ class Network:
             affines = affines @ MIRROR
         views = [window.cut(image, affine, SIZE_PX) for image, affine in zip(images, affines, strict=True)]
         all_grey = all(view.ndim == 2 for view in views)
-        maps, verdict = self._run(np.stack(views)[..., None] if all_grey else np.stack([rgb(view) for view in views]))
+        maps, verdict = self.run(np.stack(views)[..., None] if all_grey else np.stack([rgb(view) for view in views]))
         shapes = ellipse.from_coverage(_main_parts(maps))
         shapes[~(shapes[..., 2] * shapes[..., 3] > MIN_CELLS)] = np.nan
         shapes = ellipse.transform(shapes, (affines @ window.resampled(SIZE_PX / MAP_PX))[:, None])
@@ -53,24 +42,6 @@ class Network:
         readings["pupil"], readings["iris"] = shapes[:, PUPIL], shapes[:, IRIS]
         readings["opening"] = maps[:, OPENING, :, :: -1 if mirrored else 1] * 255
         return readings
-
-    @torch.inference_mode()
-    def _run(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        maps, verdicts, done = [], [], 0
-        while done < len(views):
-            try:
-                inputs = normalise(torch.from_numpy(views[done : done + self.batch]).to(self.device), self.dtype)
-                prediction = self.model(inputs)
-                verdict = torch.cat([prediction.state.softmax(1), prediction.quality.sigmoid()[:, None]], 1)
-                maps.append(prediction.maps.sigmoid_().cpu().numpy())
-            except torch.OutOfMemoryError:
-                if self.batch == 1:
-                    raise
-                self.batch = max(1, min(self.batch, len(views)) // 2)
-                continue
-            verdicts.append(verdict.cpu().numpy())
-            done += len(verdict)
-        return (maps[0], verdicts[0]) if len(maps) == 1 else (np.concatenate(maps), np.concatenate(verdicts))
 
 
 def _main_parts(maps: np.ndarray) -> np.ndarray:

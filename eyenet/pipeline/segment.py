@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from eyenet import ellipse, window
+from eyenet.classic.pupil import METHODS
 from eyenet.formats.masks import largest_part
 from eyenet.media.photos import rgb
 from eyenet.models.mlp import MLP, SIZE_PX
@@ -18,6 +19,10 @@ MAX_PUPIL_SHARE = 0.9  # of the iris diameter
 
 def iris_crop(image: np.ndarray, iris: np.ndarray) -> np.ndarray:
     return rgb(window.crop(image, window.around(iris, 1), SIZE_PX))
+
+
+def classic_segmenter(name: str) -> Segmenter:
+    return lambda crops: np.stack([METHODS[name](crop) for crop in crops])
 
 
 def mlp_segmenter(model: MLP, device: torch.device) -> Segmenter:

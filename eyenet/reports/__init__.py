@@ -1,1 +1,1 @@
-"""Plots and HTML pages that open offline."""
+"""report.html for each command: one file that opens offline."""

@@ -1,0 +1,1 @@
+"""Prediction over many files: worker processes, resuming, and the tables."""

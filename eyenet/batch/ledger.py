@@ -1,0 +1,42 @@
+"""Which inputs are done. An entry is written after the files that it lists, so it never promises too much."""
+
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from eyenet import files, runs
+from eyenet.media.inputs import Source
+
+Entry = dict[str, Any]  # source, path, stamp, written, files, fault, unreadable; then rows, or facts and traces
+
+
+def new_entry(source: Source, stamp: str) -> Entry:
+    return {"source": source.name, "path": str(source.path.absolute()), "stamp": stamp, "files": [], "fault": None}
+
+
+class Ledger:
+    def __init__(self, output: Path) -> None:
+        self.output, self.folder = output, output / runs.STATE / "done"
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        name = files.digest([entry["source"] for entry in entries])
+        content = json.dumps([{**entry, "written": time.time()} for entry in entries], default=float)
+        files.write(self.folder / f"{name}.json", content)
+
+    def read(self) -> dict[str, Entry]:
+        """The newest entry of each source."""
+        entries = []
+        for path in self.folder.glob("[!.]*.json"):
+            try:
+                entries += json.loads(path.read_bytes())
+            except ValueError:  # a power cut can leave a renamed file empty; its inputs are then redone
+                continue
+        return {entry["source"]: entry for entry in sorted(entries, key=lambda entry: entry["written"])}
+
+    def is_done(self, entry: Entry | None, stamp: str) -> bool:
+        """What could not be read is tried again, since a share may have been away."""
+        if entry is None or entry["stamp"] != stamp or entry.get("unreadable"):
+            return False
+        return all((self.output / name).exists() for name in entry["files"])

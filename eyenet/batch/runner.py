@@ -1,0 +1,138 @@
+"""Measures every input that is not done yet, and merges what all runs on the folder have found."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from eyenet import files
+from eyenet.batch import photos, recordings
+from eyenet.batch.ledger import Entry, Ledger
+from eyenet.batch.photos import Job
+from eyenet.batch.pool import open_pool
+from eyenet.batch.settings import Settings
+from eyenet.errors import InputError
+from eyenet.formats import results
+from eyenet.formats.label import Label
+from eyenet.formats.targets import Target
+from eyenet.measure import colour, recording
+from eyenet.media.inputs import Source
+from eyenet.media.photos import natural_order
+
+OWNED = (results.PHOTOS, *results.PER_RECORDING, "masks", "cutouts", "strips", "overlays", "report.html")
+MAX_GROUP = 32
+MAX_GROUP_BYTES = 4_000_000
+FEW_PHOTOS = 300  # up to this many, every photo gets a preview
+
+log = logging.getLogger("eyenet")
+
+
+def parse_shard(shard: object) -> tuple[int, int]:
+    """Counting may start at 0 or at 1: N/N is 0/N."""
+    match = re.fullmatch(r"(\d+)/([1-9]\d*)", str(shard))
+    if not match or int(match[1]) > int(match[2]):
+        raise InputError(f"shard={shard}: give I/N, such as 0/4 for the first of four")
+    return int(match[1]) % int(match[2]), int(match[2])
+
+
+def run(
+    sources: Sequence[Source],
+    output: Path,
+    settings: Settings,
+    *,
+    corrections: dict[str, list[Label]],
+    targets: Sequence[Target],
+    shard: tuple[int, int],
+    workers: int,
+    device: torch.device,
+    overwrite: bool,
+) -> list[str]:
+    """Returns this shard's faults."""
+    ledger, jobs = Ledger(output), [_job(source, corrections.get(source.name, []), targets) for source in sources]
+    earlier = ledger.read()
+    for source in sources if not overwrite else ():
+        other = Path(earlier[source.name]["path"]) if source.name in earlier else None
+        if other and other != source.path.absolute() and other.exists() and not other.samefile(source.path):
+            raise InputError(f"output={output}: its {source.name} came from {other}; choose another, or overwrite=true")
+    stills = [job for job in jobs if not job.source.is_recording]
+    groups = [*([job] for job in jobs if job.source.is_recording), *_grouped(stills)][shard[0] :: shard[1]]
+    done = {job.source.name for group in groups for job in group if ledger.is_done(earlier.get(job.source.name), job.stamp)}
+    faults = [fault for name in sorted(done) if (fault := earlier[name]["fault"])]
+    for fault in faults:
+        log.warning(fault)
+    groups = [left for group in groups if (left := [job for job in group if job.source.name not in done])]
+    if not groups:
+        return faults
+    if not groups[0][0].source.is_recording:
+        workers = min(workers, len(groups))
+    previews = 2 * MAX_GROUP if len(stills) <= FEW_PHOTOS else 2
+    measure_photos = partial(photos.measure, settings=settings, output=output, previews=previews)
+    with open_pool(settings.model, settings.locator, workers, device) as pool:
+
+        def complete(group: list[Job]) -> list[str | None]:
+            if group[0].source.is_recording:
+                entries = [recordings.measure(group[0], pool, settings, targets, output)]
+            else:
+                (entries,) = pool.work(measure_photos, [group])
+            for entry in entries:
+                _drop_stale_files(output, earlier.get(entry["source"]), entry)
+            ledger.add(entries)
+            return [entry["fault"] for entry in entries]
+
+        with tqdm(total=sum(map(len, groups)), unit="file", disable=None) as bar:
+            for outcomes in pool.each(complete, groups):
+                bar.update(len(outcomes))
+                for fault in filter(None, outcomes):
+                    log.warning(fault)
+                    faults.append(fault)
+    return faults
+
+
+def _job(source: Source, labels: list[Label], targets: Sequence[Target]) -> Job:
+    """A changed correction or target redoes its own input and no other."""
+    own = [target for target in targets if source.is_recording and target.applies_to(source.name)]
+    said = [[np.asarray(value).tolist() for value in astuple(label)[1:]] for label in labels]
+    return Job(source, source.stamp + (files.digest([said, own]) if said or own else ""), labels)
+
+
+def _grouped(jobs: Sequence[Job]) -> list[list[Job]]:
+    """Groups depend on the inputs alone, so that shards and resumed runs compute what a single run does."""
+    groups: list[list[Job]] = []
+    size, held = int(np.clip(len(jobs) // 16, 1, MAX_GROUP)), 0
+    for job in jobs:
+        if not groups or len(groups[-1]) == size or held > MAX_GROUP_BYTES:
+            groups.append([])
+            held = 0
+        groups[-1].append(job)
+        held += job.source.path.stat().st_size if job.source.path.exists() else 0
+    return groups
+
+
+def _drop_stale_files(output: Path, before: Entry | None, now: Entry) -> None:
+    for name in set(before["files"] if before and "rows" in now else ()) - set(now["files"]):
+        if name.split("/")[0] in OWNED and ".." not in name.split("/"):
+            (output / name).unlink(missing_ok=True)
+
+
+def merge(output: Path, settings: Settings) -> list[Entry]:
+    """Writes photos.csv, and returns every entry in order. Results stay when their input is moved away."""
+    entries = [entry for entry in Ledger(output).read().values() if not entry.get("unreadable") or _remains(entry)]
+    entries.sort(key=lambda entry: natural_order(entry["source"]))
+    rows = [{**row, "source": entry["source"]} for entry in entries for row in entry.get("rows", ())]
+    if rows:
+        nothing = np.zeros(0, recording.SAMPLE)
+        time_s, *names = recording.frame_columns(nothing, nothing["time_s"], nothing["time_s"], settings.scale)
+        colours = [*colour.NUMBERS, *colour.TEXTS]
+        results.write_photos(output / results.PHOTOS, rows, [time_s, "eye", *names, *colours, "corrected"])
+    return entries
+
+
+def _remains(entry: Entry) -> bool:
+    path = Path(entry["path"])
+    return path.exists() or path.is_symlink()

@@ -1,0 +1,46 @@
+"""The U-Net made ready for inference on one device."""
+
+import copy
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from eyenet.device import has_bfloat16
+from eyenet.models.unet import UNet, normalise
+
+BATCH = {"cpu": 32, "cuda": 1024}  # a CPU's cache holds no more
+
+# Views (N, 80, 80, 1 or 3) to maps (N, 3, 40, 40) and verdicts (N, 4): the chance of each state, and the quality.
+Run = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+class Engine:
+    def __init__(self, model: UNet, device: torch.device) -> None:
+        model = copy.deepcopy(model).eval()
+        for block in list(model.modules()):
+            if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
+                block[0] = fuse_conv_bn_eval(block.get_submodule("0"), block.pop(1))  # type: ignore[type-var,arg-type]
+        self.device, self.batch = device, BATCH[device.type]
+        self.dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
+        self.model = model.to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def __call__(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        maps, verdicts, done = [], [], 0
+        while done < len(views):
+            try:
+                inputs = normalise(torch.from_numpy(views[done : done + self.batch]).to(self.device), self.dtype)
+                prediction = self.model(inputs)
+                verdict = torch.cat([prediction.state.softmax(1), prediction.quality.sigmoid()[:, None]], 1)
+                maps.append(prediction.maps.sigmoid_().cpu().numpy())
+            except torch.OutOfMemoryError:
+                if self.batch == 1:
+                    raise
+                self.batch = max(1, min(self.batch, len(views)) // 2)
+                continue
+            verdicts.append(verdict.cpu().numpy())
+            done += len(verdict)
+        return (maps[0], verdicts[0]) if len(maps) == 1 else (np.concatenate(maps), np.concatenate(verdicts))

@@ -1,0 +1,80 @@
+"""An output folder belongs to one command and one set of settings, which its run.json records."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock
+
+from eyenet import files
+from eyenet.errors import InputError
+
+RECORD = "run.json"
+STATE = ".eyenet"  # what resuming needs
+
+
+def lock(output: Path) -> BaseFileLock:
+    return FileLock(output / STATE / "lock")
+
+
+def read_record(output: Path) -> dict[str, Any] | None:
+    try:
+        record = json.loads((output / RECORD).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return record if isinstance(record, dict) and "eyenet" in record else None
+
+
+def claim(
+    output: Path,
+    command: str,
+    settings: Mapping[str, Any],
+    *,
+    owned: Sequence[str],
+    inputs: Sequence[Path] = (),
+    overwrite: bool = False,
+) -> None:
+    """Makes `output` ready. `settings` are all that shape the results; `owned` names what the command writes there."""
+    places = [output / name for name in owned]
+    for path in inputs:
+        if (path.is_dir() and path.resolve() == output.resolve()) or any(path.resolve().is_relative_to(p.resolve()) for p in places):
+            raise InputError(f"output={output}: results there would mix with {path}; choose another folder")
+    if output.is_file():
+        raise InputError(f"output={output}: is a file; name a folder")
+    settings = json.loads(json.dumps(settings, default=os.fspath))
+    with lock(output):
+        earlier = read_record(output)
+        if earlier is None:
+            if foreign := [path.name for path in [*places, output / RECORD] if path.exists()]:
+                raise InputError(f"output={output}: holds {foreign[0]}, which eyenet did not write; choose another")
+        elif earlier["command"] != command:
+            raise InputError(f"output={output}: holds the results of {earlier['command']}; choose another folder")
+        elif earlier["settings"] == settings:
+            return
+        elif overwrite:
+            _remove([*places, *(path for path in (output / STATE).iterdir() if path.name != "lock")])
+        else:
+            changed = ", ".join(key for key, value in settings.items() if earlier["settings"].get(key) != value)
+            raise InputError(
+                f"output={output}: holds results made with other settings ({changed}); "
+                "choose another folder, or replace them with overwrite=true"
+            )
+        files.write_json(output / RECORD, {"eyenet": version("eyenet"), "command": command, "settings": settings})
+
+
+def record(output: Path, **facts: Any) -> None:
+    """Adds to run.json what a finished run knows."""
+    with lock(output):
+        files.write_json(output / RECORD, {**(read_record(output) or {}), "search_library": None, **facts})
+
+
+def _remove(paths: Sequence[Path]) -> None:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
