@@ -93,7 +93,7 @@ def _pupil(canvas: Canvas, iris_tone: np.ndarray, in_pupil: np.ndarray) -> np.nd
     share = canvas.between(0.5, 0.82) if canvas.chance(0.3) else canvas.between(0.03, 0.5)
     dark = min(level * share, 0.16) if scene.colour else level * share
     tone = canvas.tone(np.array([0.9, 1, 1.1]) * dark, dark, tint=0.1)
-    if scene.colour and canvas.chance(0.15):  # a flash lights the lens, which looks blue-grey
+    if scene.colour and canvas.chance(0.1):  # a flash lights the lens, which looks blue-grey
         tone = canvas.tone(np.array([0.6, 0.85, 1]) * float(iris_tone[0, 0, 0]) * canvas.between(0.4, 0.95))
     return tone * (1 + canvas.between(0, 0.1) * canvas.noise(0.5))
 

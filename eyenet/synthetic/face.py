@@ -46,6 +46,9 @@ def _margins(canvas: Canvas, picture: np.ndarray, tone: np.ndarray, near: np.nda
     liner = canvas.chance(0.25)
     upper = canvas.between(0.7, 0.97) if liner else canvas.between(0.1, 0.85 if canvas.scene.colour else 0.6)
     picture *= 1 - upper * near * bump(canvas.above - 0.03, canvas.scale(0.05, 0.35 if liner else 0.18))
+    if canvas.scene.colour and canvas.chance(0.35):  # from afar, lashes merge into one dark band
+        band = ramp(canvas.scale(0.12, 0.45) - np.abs(canvas.above), canvas.scale(0.1, 0.4))
+        picture *= 1 - canvas.between(0.6, 0.92) * near * band * (canvas.below < 0)
     lower = canvas.between(0, 0.9 if liner else 0.3)
     picture *= 1 - lower * near * bump(canvas.below - rim * canvas.between(0, 1.3), canvas.scale(0.04, 0.16))
 
@@ -101,7 +104,10 @@ def paint_lashes(canvas: Canvas, picture: np.ndarray) -> None:
     paint = canvas.tone(np.array([1, 0.8, 0.7]) * canvas.scale(0.02, 0.12 if mascara or scene.colour else 0.45))
     # Upper lashes point up, or hang over the eye when they are straight or the lid is low.
     hanging = not scene.clean and canvas.between(0, 1) < 0.22 + 0.7 * scene.pose.closure
-    for lid, count, length in ((0, rng.integers(25, 90), canvas.scale(0.3, 1.2)), (1, rng.integers(8, 40), canvas.scale(0.15, 0.6))):
+    rows = [(0, rng.integers(25, 90), canvas.scale(0.3, 1.2)), (1, rng.integers(8, 40), canvas.scale(0.15, 0.6))]
+    if hanging and canvas.chance(0.4):  # a curtain, through which the pupil only glimmers
+        rows.append((0, rng.integers(60, 150), canvas.between(0.6, 1.4)))
+    for lid, count, length in rows:
         across = rng.uniform(-0.95, 0.95, count)
         u = scene.anatomy.middle[0] + across * scene.anatomy.half_width
         v = scene.anatomy.lids(u, scene.pose.closure)[lid] + (0.18 if lid else -0.06) + rng.normal(0, 0.03, count)

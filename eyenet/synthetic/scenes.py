@@ -13,8 +13,8 @@ def random_scene(seed: int, size: tuple[int, int], iris_px: float) -> Scene:
     mouse = rng.random() < 0.17
     colour = rng.random() < (0.05 if mouse else 0.48)
     steep = not colour and not mouse and rng.random() < 0.55  # a camera worn on the head
-    yaw, pitch = rng.normal(0, (26, 22) if steep else (15, 10)).clip(-60, 60).tolist()
-    if rng.random() < 0.3:
+    yaw, pitch = rng.normal(0, (28, 22) if steep else (14, 8)).clip(-60, 60).tolist()
+    if rng.random() < (0.18 if colour else 0.33):
         ratio = rng.uniform(0.1, 0.88 if mouse else 0.85)
     else:
         ratio = rng.uniform(0.12, 0.5) if mouse else rng.uniform(0.2, 0.55)
@@ -22,7 +22,7 @@ def random_scene(seed: int, size: tuple[int, int], iris_px: float) -> Scene:
     pose = Pose(yaw, pitch, ratio, float(closure))
     anatomy = _mouse(rng, pose) if mouse else _person(rng, pose, steep)
     roll = rng.uniform(0, 360) if rng.random() < (0.1 if colour else 0.35) else rng.normal(0, 12)
-    stretch = float(np.exp(rng.normal(0, 0.3))) if rng.random() < 0.12 else 1.0
+    stretch = float(np.exp(rng.normal(0, 0.3))) if rng.random() < (0.05 if colour else 0.12) else 1.0
     camera = Camera(size, (0, 0), iris_px, roll, stretch)
     iris_centre = camera.affine[:, :2] @ anatomy.discs(pose)[1, :2]
     x, y = ((np.array(size[::-1]) - 1) / 2 - iris_centre).tolist()
@@ -34,15 +34,16 @@ def _person(rng: np.random.Generator, pose: Pose, steep: bool) -> Anatomy:
     u, v = (pose.gaze[:2] * distance).tolist()
     # The lids follow the eye up and down, so they are placed about the iris, not about the centre of rotation.
     sideways = float(np.clip(u * rng.uniform(0.2, 1) + rng.normal(0, 0.3), -0.62 * half_width, 0.62 * half_width))
+    squint = rng.uniform(0.55, 0.9) if not steep and rng.random() < 0.3 else 1  # a smile, or bright light
     return Anatomy(
         limbus_distance=distance,
         pupil_depth=rng.uniform(-0.08, 0.16),
-        pupil_offset=(rng.normal(0, 0.06), rng.normal(0, 0.05)),
-        pupil_squash=float(np.exp(rng.normal(0, 0.045))),
+        pupil_offset=(rng.normal(0, 0.05), rng.normal(0, 0.045)),
+        pupil_squash=float(np.exp(rng.normal(0, 0.04))),
         half_width=half_width,
         middle=(u - sideways, v + rng.normal(0.05, 0.25 if steep else 0.12)),
-        upper=rng.uniform(0.5, 1.45) if steep or rng.random() < 0.3 else rng.uniform(0.5, 1),
-        lower=rng.uniform(0.5, 1.3) if steep else rng.uniform(0.6, 1.1),
+        upper=squint * (rng.uniform(0.5, 1.45) if steep or rng.random() < 0.3 else rng.uniform(0.5, 1)),
+        lower=rng.uniform(0.5, 1.3) if steep else squint * rng.uniform(0.6, 1.1),
         arch=rng.normal(0.3, 0.5 if steep else 0.2),
         slant=rng.normal(0, 0.2),
         skew=(rng.normal(0, 0.2), rng.normal(0, 0.2)),

@@ -5,6 +5,7 @@ runs from 0 to 1, so it teaches nothing.
 """
 
 from collections import Counter
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from eyenet.training.examples import Example
 
 RENDER_PX = 160
 VIEWS_PER_RENDER = 40  # a render costs as much as twenty views
+BLANK_SHARE = 0.004  # of the rendered views: a covered lens or a bare wall
 RING = ellipse.outline(ellipse.circle(0, 0, 1.4), 8).T
 
 
@@ -79,6 +81,9 @@ class Views(Dataset):
         return Batch(*(torch.from_numpy(np.stack(part)) for part in parts))
 
     def _view(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        if example.exact and rng.random() < BLANK_SHARE:
+            shade = np.linspace(*rng.integers(256, size=2).clip(0, rng.choice([12, 255])), RENDER_PX, dtype=np.uint8)
+            example = replace(example, image=np.tile(shade, (RENDER_PX, 1)), status="no_eye", opening=None)
         affine = _random_affine(example, rng, 1.0 if example.exact else self.distortion)
         image, frame = example.image, np.array([0, 0, *example.image.shape[1::-1]])
         if rng.random() < 0.2:  # the frame's edge, anywhere up to the middle of the eye
@@ -142,6 +147,10 @@ def _bounds(example: Example, to_map: np.ndarray, tolerance: float) -> tuple[np.
             # People draw edges tight more often than wide.
             high[part] = cover(shape, 1 + tolerance) * (visible > 0.02)
             low[part] = (cover(shape, 1 - tolerance / 3) if tolerance else high[part]) * (visible > 0.18)
+    if example.iris.known and tolerance:
+        # A drawn iris often stops at the lids, so the whole one may be as round as its longer axis allows.
+        whole = ellipse.transform(ellipse.circle(*example.iris[:3]), to_map)
+        high[IRIS] = np.maximum(high[IRIS], cover(whole, 1 + 2 * tolerance))
     if not example.iris.known:
         low[IRIS], high[IRIS] = low[PUPIL], cover(eye, 2.6)
     if not example.pupil.known:
