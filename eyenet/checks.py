@@ -20,6 +20,11 @@ def number(name: str, value: Any, above: float, below: float = math.inf, optiona
         raise InputError(f"{name}={value}: give a number above {above:g}{limit}")
 
 
+def within(name: str, value: Any, least: float, most: float = 1e12) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not least <= value <= most:
+        raise InputError(f"{name}={value}: give a number from {least:g} to {most:g}")
+
+
 def whole(name: str, value: Any, least: int, optional: bool = False) -> None:
     if not (value is None and optional) and (type(value) is not int or value < least):
         raise InputError(f"{name}={value}: give a whole number from {least}")

@@ -24,7 +24,7 @@ def lock(output: Path) -> BaseFileLock:
 def read_record(output: Path) -> dict[str, Any] | None:
     try:
         record = json.loads((output / RECORD).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     return record if isinstance(record, dict) and "eyenet" in record else None
 
@@ -41,7 +41,9 @@ def claim(
     """Makes `output` ready. `settings` are all that shape the results; `owned` names what the command writes there."""
     places = [output / name for name in owned]
     for path in inputs:
-        if (path.is_dir() and path.resolve() == output.resolve()) or any(path.resolve().is_relative_to(p.resolve()) for p in places):
+        if (path.is_dir() and path.resolve() == output.resolve()) or any(
+            path.resolve().is_relative_to(p.resolve()) for p in places
+        ):
             raise InputError(f"output={output}: results there would mix with {path}; choose another folder")
     if output.is_file():
         raise InputError(f"output={output}: is a file; name a folder")

@@ -120,7 +120,9 @@ def measure(
         first += len(images)
     if not samples:
         raise InputError(stream.fault or f"{source.path}: holds no frames")
-    previews = [Preview(sure, frame, int(seen["status"]), drawing.preview(image, seen)) for sure, frame, image, seen in doubtful]
+    previews = [
+        Preview(sure, frame, int(seen["status"]), drawing.preview(image, seen)) for sure, frame, image, seen in doubtful
+    ]
     pixels = np.array(thumbnails, np.uint8).reshape(len(numbers), np.prod(hard_frames.THUMBNAIL))
     return Part(np.concatenate(samples), gaze.Thumbnails(np.array(numbers, int), pixels), previews, stream.fault)
 

@@ -18,7 +18,12 @@ from eyenet.media.video import Recording
 
 
 def write(
-    path: Path, recording: Recording, samples: np.ndarray, eyes: Sequence[Columns], facts: Sequence[dict[str, Any]], lens: Lens
+    path: Path,
+    recording: Recording,
+    samples: np.ndarray,
+    eyes: Sequence[Columns],
+    facts: Sequence[dict[str, Any]],
+    lens: Lens,
 ) -> None:
     """Frame for frame, at the recording's mean rate."""
     duration_s = samples["time_s"][-1, 0] - samples["time_s"][0, 0]

@@ -66,7 +66,9 @@ def _measure_together(
     wide = detector.lids([images[owner] for owner in owners], close["window"] * (1, 1, WIDE)) if needs_lids else close
     samples = recording.to_samples(close, lids.downward(close["opening"][:, None]))
     columns = recording.frame_columns(samples, samples["pupil"][:, 2], samples["iris"][:, 2], settings.scale)
-    rows = [dict(zip(columns, values, strict=True)) for values in zip(*(c.tolist() for c in columns.values()), strict=True)]
+    rows = [
+        dict(zip(columns, values, strict=True)) for values in zip(*(c.tolist() for c in columns.values()), strict=True)
+    ]
     doubtful = np.argsort(close["confidence"] * (close["status"] == readings.OK), kind="stable")[:previews]
     for index, (job, entry, photo) in enumerate(held):
         own = np.flatnonzero(owners == index).tolist()

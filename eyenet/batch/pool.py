@@ -29,7 +29,9 @@ class Pool(NamedTuple):
 
 
 @contextmanager
-def open_pool(model: str, locator: str, workers: int, device: torch.device, served: bool | None = None) -> Iterator[Pool]:
+def open_pool(
+    model: str, locator: str, workers: int, device: torch.device, served: bool | None = None
+) -> Iterator[Pool]:
     """`served` puts the network in a process of its own, which is the default on a GPU."""
     served = device.type == "cuda" if served is None else served
     has_network = resolve(model, locator)[0] is not None
@@ -39,7 +41,9 @@ def open_pool(model: str, locator: str, workers: int, device: torch.device, serv
             yield Pool(lambda function, *items: map(partial(function, detector), *items), map)
             return
         # A fork shares torch's imported modules; a fresh process would spend seconds on them.
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" and not torch.cuda.is_initialized() else "spawn")
+        context: Any = multiprocessing.get_context(
+            "fork" if sys.platform == "linux" and not torch.cuda.is_initialized() else "spawn"
+        )
         gpus = [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
         places = (gpus if device.type == "cuda" else [device])[:workers]
         pipes = [context.Pipe() for _ in range(workers * (served and has_network))]

@@ -78,7 +78,10 @@ def _traces(columns: recording.Columns, closures: recording.Columns) -> dict[str
     azimuth, elevation = regression.angles_deg(np.column_stack([columns[f"gaze_{axis}"] for axis in "xyz"])).T
     series = {"pupil, px": columns["pupil_corrected_px"], "azimuth, °": azimuth, "elevation, °": elevation}
     ranges = {
-        name: np.column_stack([how.reduceat(values, starts) for how in (np.fmin, np.fmax)]).astype(float).round(2).tolist()
+        name: np.column_stack([how.reduceat(values, starts) for how in (np.fmin, np.fmax)])
+        .astype(float)
+        .round(2)
+        .tolist()
         for name, values in series.items()
         if np.isfinite(values).any()
     }

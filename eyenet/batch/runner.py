@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from eyenet.batch.pool import open_pool
 from eyenet.batch.settings import Settings
 from eyenet.errors import InputError
 from eyenet.formats import results
-from eyenet.formats.label import Label
+from eyenet.formats.label import Label, fingerprint
 from eyenet.formats.targets import Target
 from eyenet.measure import colour, recording
 from eyenet.media.inputs import Source
@@ -62,7 +61,9 @@ def run(
             raise InputError(f"output={output}: its {source.name} came from {other}; choose another, or overwrite=true")
     stills = [job for job in jobs if not job.source.is_recording]
     groups = [*([job] for job in jobs if job.source.is_recording), *_grouped(stills)][shard[0] :: shard[1]]
-    done = {job.source.name for group in groups for job in group if ledger.is_done(earlier.get(job.source.name), job.stamp)}
+    done = {
+        job.source.name for group in groups for job in group if ledger.is_done(earlier.get(job.source.name), job.stamp)
+    }
     faults = [fault for name in sorted(done) if (fault := earlier[name]["fault"])]
     for fault in faults:
         log.warning(fault)
@@ -97,8 +98,7 @@ def run(
 def _job(source: Source, labels: list[Label], targets: Sequence[Target]) -> Job:
     """A changed correction or target redoes its own input and no other."""
     own = [target for target in targets if source.is_recording and target.applies_to(source.name)]
-    said = [[np.asarray(value).tolist() for value in astuple(label)[1:]] for label in labels]
-    return Job(source, source.stamp + (files.digest([said, own]) if said or own else ""), labels)
+    return Job(source, source.stamp + (files.digest([fingerprint(labels), own]) if labels or own else ""), labels)
 
 
 def _grouped(jobs: Sequence[Job]) -> list[list[Job]]:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from eyenet import checks
-from eyenet.classic.pupil import METHODS
 from eyenet.errors import InputError
 from eyenet.measure.recording import Scale
-from eyenet.models.file import model_hash
+from eyenet.pipeline.detector import model_identity
 
 
 @dataclass(frozen=True)
@@ -61,5 +60,4 @@ class Settings:
         return part
 
     def identity(self) -> dict[str, Any]:
-        """A model is known by its content, wherever its file lies."""
-        return {**asdict(self), "model": self.model if self.model in METHODS else model_hash(self.model)}
+        return {**asdict(self), "model": model_identity(self.model)}

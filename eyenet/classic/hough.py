@@ -1,6 +1,7 @@
 """Chen's iris finder: a Hough transform, tried again and again under a rising gain."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -38,7 +39,7 @@ def attempts(image: np.ndarray) -> Iterator[Attempt]:
     smooth = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 1)
     for gain in GAINS:
         picture = cv2.GaussianBlur(boost(small, gain), (0, 0), 1.2)
-        circles = np.concatenate([_circles(picture, *band) for band in zip(RADII, RADII[1:], strict=False)])
+        circles = np.concatenate([_circles(picture, *band) for band in pairwise(RADII)])
         if not len(circles):
             yield Attempt(gain, picture, MISSING, 0)
             continue
@@ -75,7 +76,9 @@ def _iris_likeness(smooth: np.ndarray, circles: np.ndarray) -> np.ndarray:
     def ring(scale: float, margin: float = 0) -> np.ndarray:
         radius = circles[:, 2:] * scale + margin
         x, y = circles[:, :1] + radius * np.cos(SIDES), circles[:, 1:2] + radius * np.sin(SIDES)
-        return cv2.remap(smooth, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(
+            smooth, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
 
     steps = (ring(1.04, 1.5) - ring(0.96, -1.5)).reshape(len(circles), 2, -1) / 255
     sides = np.sort(steps, 2)[..., : len(SIDES) // 3].mean(2)

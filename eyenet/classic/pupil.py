@@ -45,7 +45,7 @@ def double_kmeans(crop: np.ndarray) -> np.ndarray:
 
 
 def blue_diff(crop: np.ndarray) -> np.ndarray:
-    """(B - R) + (B - G) > 0 within the darkest cluster: a pupil is bluer than a brown iris. Grey has no blue to tell by."""
+    """(B - R) + (B - G) > 0 within the darkest cluster: a pupil is bluer than a brown iris. Grey is left as it is."""
     red, green, blue = np.moveaxis(crop.astype(int), 2, 0)
     return kmeans(crop) & ((2 * blue > red + green) | (not np.ptp(crop, axis=2).any()))
 

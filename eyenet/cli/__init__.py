@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.handlers, log.propagate = list(handlers), False
     log.setLevel(logging.INFO)
     gc.set_threshold(200_000)  # importing torch makes that many objects, and none is garbage
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads run ten times slower on a shared machine
     from eyenet.cli import config
 
     try:
@@ -46,6 +48,10 @@ def _help(command: str) -> str:
     """A command's config file is its help."""
     if command in COMMANDS:
         lines = (CONF / f"{command}.yaml").read_text("utf-8").split("\n# Plumbing")[0]
+        for path in sorted(CONF.glob("model/*.yaml")) if command == "train" else ():
+            lines += path.read_text("utf-8").replace("# @package _global_", f"\n# With model={path.stem}")
         return f"usage: eyenet {command} key=value ...\n\n{lines}"
     summaries = [f"  {name:10} {(CONF / f'{name}.yaml').read_text('utf-8').splitlines()[0][2:]}" for name in COMMANDS]
-    return "\n".join(["usage: eyenet COMMAND key=value ...", "", *summaries, "", "eyenet COMMAND --help lists its keys."])
+    return "\n".join(
+        ["usage: eyenet COMMAND key=value ...", "", *summaries, "", "eyenet COMMAND --help lists its keys."]
+    )

@@ -18,8 +18,8 @@ from omegaconf.errors import OmegaConfBaseException
 from eyenet.cli import CONF
 from eyenet.errors import InputError
 
-PATHS = ("input", "output", "data", "corrections", "targets", "init")
-TEXTS = (*PATHS, "model", "task")  # Hydra would read these as lists, numbers or sweeps
+PATHS = ("input", "output", "data", "corrections", "targets")
+TEXTS = (*PATHS, "model", "init", "task")  # Hydra would read these as lists, numbers or sweeps
 MULTIRUN = {"-m", "--multirun"}
 
 Options = dict[str, Any]
@@ -73,15 +73,20 @@ def own_hydra() -> Iterator[None]:
 def load(command: str, overrides: Sequence[str]) -> Options:
     groups = [word for word in overrides if command == "train" and word.split("=")[0] in ("model", "experiment")]
     with own_hydra(), initialize_config_dir(str(CONF), version_base="1.3"):
-        known = dict(_leaves(OmegaConf.to_container(compose(command, groups) if groups or command == "train" else OmegaConf.load(CONF / f"{command}.yaml"))))
-        plain = [word for word in overrides if word not in groups]
-        for key in (word.split("=")[0] for word in plain):
-            if key not in known and not key.startswith("hydra"):
-                raise InputError(f"no setting {key}; {suggestion(key, known)}")
-        options = to_options(compose(command, list(overrides)))
+        defaults = compose(command, groups) if command == "train" else OmegaConf.load(CONF / f"{command}.yaml")
+        known = dict(_leaves(OmegaConf.to_container(defaults)))
+        for key in (word.split("=")[0] for word in overrides if word not in groups):
+            if key not in known:
+                raise InputError(f"no setting {key}; {'add -m' if key.startswith('hydra') else suggestion(key, known)}")
+        # Hydra merges a mapping only into the keys that it knows already.
+        options = to_options(
+            compose(command, [f"+{word}" if word.startswith("classes={") else word for word in overrides])
+        )
     for key, value in _leaves(options):
         if isinstance(known.get(key), bool) and not isinstance(value, bool):
             raise InputError(f"{key}={value}: give true or false")
+    if not isinstance(options.get("classes", {}), dict):
+        raise InputError("give classes as a mapping in quotes, such as classes='{eye:pupil}'")
     return options
 
 
@@ -102,7 +107,9 @@ def _leaves(options: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     names = [name for name in known if not name.startswith(("hydra", "defaults"))]
-    close = [name for name in names if name.endswith(f".{word}")] or difflib.get_close_matches(word.lower(), names, 1, 0.5)
+    close = [name for name in names if name.endswith(f".{word}")] or difflib.get_close_matches(
+        word.lower(), names, 1, 0.5
+    )
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(names)}"
 
 

@@ -36,11 +36,19 @@ def run(options: Options) -> Outcome:
         entries = runner.merge(output, settings)
         prediction.write(output, entries)
     recordings = [entry for entry in entries if "facts" in entry]
-    used_tree = any("eye_model" in part for entry in recordings for eye in entry["facts"]["eyes"] for part in eye["stretches"])
-    facts = {"model": settings.model, "model_hash": identity["model"], "search_library": "torch-cpu" if used_tree else None}
+    used_tree = any(
+        "eye_model" in part for entry in recordings for eye in entry["facts"]["eyes"] for part in eye["stretches"]
+    )
+    facts = {
+        "model": settings.model,
+        "model_hash": identity["model"],
+        "search_library": "torch-cpu" if used_tree else None,
+    }
     runs.record(output, input=root, device=device.type, workers=workers, **facts)
     for entry in recordings:
-        for reason in {part.get("no_gaze_because") for eye in entry["facts"]["eyes"] for part in eye["stretches"]} - {None}:
+        for reason in {part.get("no_gaze_because") for eye in entry["facts"]["eyes"] for part in eye["stretches"]} - {
+            None
+        }:
             log.info(f"{entry['source']}: no gaze: {reason}")
     log.info(f"{len(entries)} of {len(sources)} inputs have results. Look at {output / page.NAME}")
     if recordings:

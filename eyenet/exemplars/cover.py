@@ -43,7 +43,9 @@ def scan(thumbnails: np.ndarray, delta: float) -> Scan:
     return Scan(np.array(chosen), tests, saved)
 
 
-def cover(thumbnails: np.ndarray, members: np.ndarray, delta: float, search: Search, limit: float = np.inf) -> np.ndarray:
+def cover(
+    thumbnails: np.ndarray, members: np.ndarray, delta: float, search: Search, limit: float = np.inf
+) -> np.ndarray:
     """The same exemplars as `scan`, a block of frames at a time. Gives up once there are more than `limit`."""
     chosen, centres = [members[0]], unit(thumbnails[members[:1]])
     start, size = 0, FIRST_BLOCK

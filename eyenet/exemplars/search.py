@@ -11,6 +11,7 @@ import torch
 from eyenet.media.photos import grey
 
 THUMBNAIL = (32, 24)  # width, height
+SAMPLED = (128, 96)  # the points that a thumbnail averages
 BLOCK = 8192  # frames made into floats at a time
 MIN_GPU_PRODUCTS = 20_000  # fewer are done sooner than they are sent
 FAISS_GPU_CAPABILITIES = range(7, 10)  # the wheel has no other kernels, and a missing one aborts the process
@@ -49,7 +50,9 @@ class Search:
 
         if self.device.type == "cpu":
             return faiss
-        return faiss if faiss.get_num_gpus() and torch.cuda.get_device_capability()[0] in FAISS_GPU_CAPABILITIES else None
+        return (
+            faiss if faiss.get_num_gpus() and torch.cuda.get_device_capability()[0] in FAISS_GPU_CAPABILITIES else None
+        )
 
     @cached_property
     def resources(self) -> Any:
@@ -63,7 +66,9 @@ class Search:
         """For unit rows (N, D) and (M, D), each frame's nearest exemplar and the cosine of the angle to it."""
         on_gpu = self.device.type == "cuda" and len(frames) * len(exemplars) >= MIN_GPU_PRODUCTS
         if not self.faiss:
-            frames_there, exemplars_there = (torch.from_numpy(a).to(self.device if on_gpu else "cpu") for a in (frames, exemplars))
+            frames_there, exemplars_there = (
+                torch.from_numpy(a).to(self.device if on_gpu else "cpu") for a in (frames, exemplars)
+            )
             cosines, indices = (frames_there @ exemplars_there.T).max(1)
             return indices.cpu().numpy(), cosines.cpu().numpy()
         metric = self.faiss.METRIC_INNER_PRODUCT
@@ -73,8 +78,12 @@ class Search:
             cosines, indices = self.faiss.knn(frames, exemplars, 1, metric)
         return indices[:, 0], cosines[:, 0]
 
-    def assign(self, thumbnails: np.ndarray, members: np.ndarray, exemplars: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def assign(
+        self, thumbnails: np.ndarray, members: np.ndarray, exemplars: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The paper's second pass: `nearest` for frames given by number."""
         centres = unit(thumbnails[exemplars])
-        parts = [self.nearest(unit(thumbnails[members[at : at + BLOCK]]), centres) for at in range(0, len(members), BLOCK)]
+        parts = [
+            self.nearest(unit(thumbnails[members[at : at + BLOCK]]), centres) for at in range(0, len(members), BLOCK)
+        ]
         return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])

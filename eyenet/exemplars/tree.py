@@ -36,7 +36,9 @@ class Tree:
     search: Search
 
     @classmethod
-    def build(cls, thumbnails: np.ndarray, search: Search, delta: float | None = None, dimension: float | None = None) -> Self:
+    def build(
+        cls, thumbnails: np.ndarray, search: Search, delta: float | None = None, dimension: float | None = None
+    ) -> Self:
         members = np.arange(len(thumbnails))
         delta = delta or cover.delta_for(thumbnails, cover.sample(members, 2000), BRANCHING, search, steps=5)
         dimension = dimension or cover.growth(thumbnails, delta, search)[2]

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from eyenet import ellipse
 from eyenet.ellipse import Ellipse
 from eyenet.errors import InputError
 from eyenet.formats import masks
@@ -52,6 +53,7 @@ class Drawing:
     place: object  # where it was read, for messages
     regions: dict[int, np.ndarray] = field(default_factory=dict)
     ellipses: dict[int, Ellipse] = field(default_factory=dict)
+    points: dict[int, list] = field(default_factory=dict)  # on the edge
 
     def __post_init__(self) -> None:
         self.size = photos.displayed_size(self.path)
@@ -65,6 +67,16 @@ class Drawing:
     def add_region(self, part: int, region: np.ndarray) -> None:
         self.expect_size(*region.shape)
         self.regions[part] = self.regions.get(part, False) | (region > 0)
+
+    def add_patch(self, part: int, patch: np.ndarray, left: int, top: int) -> None:
+        moved = cv2.warpAffine(patch, np.array([[1.0, 0, left], [0, 1, top]]), self.size[::-1], flags=cv2.INTER_NEAREST)
+        self.add_region(part, moved)
+
+    def add_points(self, part: int, points: np.ndarray) -> None:
+        self.points.setdefault(part, []).extend(point for point in points.reshape(-1, 2) if np.isfinite(point).all())
+
+    def add_box(self, part: int, left: float, top: float, right: float, bottom: float, angle_deg: float = 0) -> None:
+        self.add_ellipse(part, (left + right) / 2, (top + bottom) / 2, right - left, bottom - top, angle_deg)
 
     def add_polygon(self, part: int, points: Iterable) -> None:
         """Annotation tools put (0, 0) at the corner of the first pixel."""
@@ -88,5 +100,10 @@ class Drawing:
         for part in sorted(self.regions.keys() - {masks.BACKGROUND}):
             mask[self.regions[part]] = part
         pupil, iris, opening = masks.shapes_of(mask)
-        pupil, iris = self.ellipses.get(masks.PUPIL, pupil), self.ellipses.get(masks.IRIS, iris)
+        whole = {part: _through(points) for part, points in self.points.items() if points} | self.ellipses
+        pupil, iris = whole.get(masks.PUPIL, pupil), whole.get(masks.IRIS, iris)
         return Label(self.path, pupil=pupil, iris=iris, opening=opening)
+
+
+def _through(points: list) -> Ellipse:
+    return Ellipse(*ellipse.fit(np.array(points)).tolist())

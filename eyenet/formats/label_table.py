@@ -53,7 +53,9 @@ def _ellipse(row: Row, names: list[str]) -> Ellipse:
         if major != minor:
             raise InputError(f"{row.place}: {names[4]} is empty, but the axes differ")
         angle = 0
-    return Ellipse(x, y, minor, major, (angle + 90) % 180) if minor > major else Ellipse(x, y, major, minor, angle % 180)
+    return (
+        Ellipse(x, y, minor, major, (angle + 90) % 180) if minor > major else Ellipse(x, y, major, minor, angle % 180)
+    )
 
 
 def _lids(row: Row) -> np.ndarray | None:

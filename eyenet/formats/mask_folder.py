@@ -33,7 +33,9 @@ def read_mask(image: Path, path: Path, classes: Classes, only: str = "", names: 
     with photos.open_header(path) as picture:
         try:
             by_value = picture.mode[0] in "LI" or (picture.mode == "P" and not names)
-            values = np.array(picture.getchannel(0) if picture.mode == "LA" else picture if by_value else picture.convert("RGB"))
+            values = np.array(
+                picture.getchannel(0) if picture.mode == "LA" else picture if by_value else picture.convert("RGB")
+            )
         except OSError as error:
             raise InputError(f"{path}: the mask is truncated or damaged") from error
     packed = values.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32) if values.ndim == 3 else values

@@ -8,6 +8,7 @@ from PIL import Image
 
 from eyenet import ellipse
 from eyenet.ellipse import MISSING, Ellipse
+from eyenet.media.photos import MAX_PIXELS
 
 BACKGROUND, SCLERA, IRIS, PUPIL = range(4)
 PALETTE = ((0, 0, 0), (230, 230, 230), (60, 140, 230), (240, 80, 60))
@@ -19,6 +20,13 @@ def encode_mask(mask: np.ndarray) -> bytes:
     picture.putpalette([value for colour in PALETTE for value in colour])
     picture.save(buffer, "png", compress_level=1)
     return buffer.getvalue()
+
+
+def from_runs(runs: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """Run lengths, row by row and background first, to a mask of (height, width)."""
+    if runs.min() < 0 or runs.sum() != np.prod(size) or runs.sum() > MAX_PIXELS:
+        raise ValueError("its run lengths do not fill the mask")
+    return np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs).reshape(size)
 
 
 def largest_part(region: np.ndarray) -> np.ndarray | None:
@@ -37,7 +45,9 @@ def whole_outline(region: np.ndarray, beside: np.ndarray | None = None) -> Ellip
     cv2.fillConvexPoly(filled, cv2.convexHull(contour) - (left, top), 1)
     solid = cv2.drawContours(np.zeros_like(filled), [contour - (left, top)], 0, 1, cv2.FILLED)
     # A notch that a glint left belongs to the region, but a hull around clean pixels is slightly too large.
-    visible = ellipse.from_coverage(filled if solid.sum() < 0.93 * filled.sum() else solid) + np.array([left, top, 0, 0, 0])
+    visible = ellipse.from_coverage(filled if solid.sum() < 0.93 * filled.sum() else solid) + np.array(
+        [left, top, 0, 0, 0]
+    )
     points, true_edge = contour.astype(float), np.ones(len(contour), bool)
     if beside is not None:
         true_edge = cv2.dilate(beside.astype(np.uint8), np.ones((3, 3)))[contour[:, 1], contour[:, 0]] > 0

@@ -39,6 +39,10 @@ def write_table(path: Path, columns: Mapping[str, Any]) -> None:
     files.write(path, _table(columns).write_csv())
 
 
+def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    files.write(path, pl.DataFrame(rows, infer_schema_length=None).fill_nan(None).write_csv())
+
+
 def write_photos(path: Path, rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> None:
     columns: dict[str, Any] = {"source": [as_text(row["source"]) for row in rows], "frame": np.zeros(len(rows), int)}
     for name in names:
@@ -54,7 +58,11 @@ def write_frames(path: Path, source: str, eyes: Sequence[Mapping[str, np.ndarray
             block = {name: np.stack([eye[name][start : start + BLOCK] for eye in eyes], 1).ravel() for name in eyes[0]}
             frame, eye = np.divmod(np.arange(len(block["status"])), len(eyes))
             table = _table({"frame": frame + start, "time_s": block.pop("time_s"), "eye": eye, **block})
-            file.write(table.select(pl.lit(as_text(source)).alias("source"), pl.all()).write_csv(include_header=not start).encode())
+            file.write(
+                table.select(pl.lit(as_text(source)).alias("source"), pl.all())
+                .write_csv(include_header=not start)
+                .encode()
+            )
 
 
 def write_closures(path: Path, source: str, eyes: Sequence[Mapping[str, np.ndarray]]) -> None:

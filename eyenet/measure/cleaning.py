@@ -65,10 +65,14 @@ def _away_from_gaps(kept: np.ndarray, clock: np.ndarray, step_s: float) -> np.nd
         return kept
     times, gaps = clock[kept], np.diff(clock[kept])
     start, end = _runs(kept, clock, (gaps > max(PADDED_GAPS_S[0], 1.5 * step_s)) & (gaps < PADDED_GAPS_S[1]))
-    return kept[((times - start >= PADDING_S) | (start == times[0])) & ((end - times >= PADDING_S) | (end == times[-1]))]
+    return kept[
+        ((times - start >= PADDING_S) | (start == times[0])) & ((end - times >= PADDING_S) | (end == times[-1]))
+    ]
 
 
-def _low_pass(clock: np.ndarray, size: np.ndarray, kept: np.ndarray, step_s: float, hertz: float, order: int) -> np.ndarray:
+def _low_pass(
+    clock: np.ndarray, size: np.ndarray, kept: np.ndarray, step_s: float, hertz: float, order: int
+) -> np.ndarray:
     """A Butterworth filter run both ways, applied as its squared gain. Importing scipy.signal costs more."""
     margin = int(2 / step_s) + 2
     grid = np.arange(-margin, clock[-1] / step_s + margin) * step_s

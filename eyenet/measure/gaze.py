@@ -69,7 +69,9 @@ def _from_pupils(model: EyeModel, lens: Lens, samples: np.ndarray, frames: np.nd
     gaze.diameter_px[frames] = 2 * radius * lens.focal_px / (lens.focal_px - model.pupil_distance_px)
 
 
-def _hard(samples: np.ndarray, easy: np.ndarray, thumbnails: Thumbnails, down: np.ndarray, gaze: Gaze) -> dict[str, Any]:
+def _hard(
+    samples: np.ndarray, easy: np.ndarray, thumbnails: Thumbnails, down: np.ndarray, gaze: Gaze
+) -> dict[str, Any]:
     """Solves, in place, the frames that are not confident, within the range of those that look like them."""
     easy = easy[:: len(easy) // regression.MAX_FRAMES + 1]
     easy = easy[np.isfinite(samples["lids"][easy]).all((1, 2, 3))]

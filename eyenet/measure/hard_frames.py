@@ -39,5 +39,7 @@ class Ranges:
         self.method = votes.argmax(1)[self.tree.first_ancestor(votes.sum(1) >= MIN_MEMBERS / 2)]
 
     def judge(self, thumbnails: np.ndarray) -> Verdict:
-        nodes = np.concatenate([self.tree.locate(thumbnails[at : at + BLOCK]) for at in range(0, len(thumbnails), BLOCK)])
+        nodes = np.concatenate(
+            [self.tree.locate(thumbnails[at : at + BLOCK]) for at in range(0, len(thumbnails), BLOCK)]
+        )
         return Verdict(self.low[nodes], self.high[nodes], self.method[nodes])

@@ -24,7 +24,9 @@ def margins(readings: np.ndarray, down: np.ndarray) -> np.ndarray:
     count, down = len(readings), down.reshape(-1, 1, 1, 2)
     sideways = down[:, 0, :, ::-1] * (1, -1)
     is_open = readings["status"] != CLOSED
-    middles = np.where(np.isfinite(readings["iris"][:, :2]) & is_open[:, None], readings["iris"][:, :2], readings["window"][:, :2])
+    middles = np.where(
+        np.isfinite(readings["iris"][:, :2]) & is_open[:, None], readings["iris"][:, :2], readings["window"][:, :2]
+    )
     feet = np.nan_to_num(window.from_image(readings["window"], MAP_PX, middles[:, None])) + LINES[:, None] * sideways
     cells = (feet[:, :, None] + ALONG[:, None] * down).clip(0, MAP_PX - 1).astype(np.float32)
     cells[..., 1] += np.arange(count)[:, None, None] * MAP_PX
@@ -68,5 +70,7 @@ def closures(status: np.ndarray, times_s: np.ndarray) -> dict[str, np.ndarray]:
     # Where the eye was not seen open on both sides, the closure may have lasted longer.
     neighbours = np.concatenate([[False], status[decided] == OK, [False]])
     whole = neighbours[edges[::2]] & neighbours[edges[1::2] + 1]
-    kind = np.where(duration_s > MAX_BLINK_S, "long_closure", np.where(whole & (duration_s >= 0), "blink", "incomplete"))
+    kind = np.where(
+        duration_s > MAX_BLINK_S, "long_closure", np.where(whole & (duration_s >= 0), "blink", "incomplete")
+    )
     return {"first_frame": first, "last_frame": last, "onset_s": times_s[first], "duration_s": duration_s, "kind": kind}

@@ -36,7 +36,9 @@ def angles_deg(gaze: np.ndarray) -> np.ndarray:
 
 def vectors(angles: np.ndarray) -> np.ndarray:
     azimuth, elevation = np.radians(angles).T
-    return np.column_stack([np.sin(azimuth) * np.cos(elevation), -np.sin(elevation), -np.cos(azimuth) * np.cos(elevation)])
+    return np.column_stack(
+        [np.sin(azimuth) * np.cos(elevation), -np.sin(elevation), -np.cos(azimuth) * np.cos(elevation)]
+    )
 
 
 def apart_deg(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -69,7 +71,9 @@ def learn_lid_gaze(poses: np.ndarray, gaze: np.ndarray) -> LidGaze | None:
     step = len(poses) // MAX_FRAMES + 1
     poses, angles = poses[::step].astype(float), angles_deg(gaze[::step].astype(float))
     error, degree = min((held_out_error_deg(poses, angles, FOLDS, degree, 1e-4), degree) for degree in (1, 2))
-    return LidGaze(polynomial(poses, angles, degree, 1e-4), error, held_out_error_deg(poses[:, :0], angles, FOLDS, 1, 0))
+    return LidGaze(
+        polynomial(poses, angles, degree, 1e-4), error, held_out_error_deg(poses[:, :0], angles, FOLDS, 1, 0)
+    )
 
 
 def calibrate(seen: np.ndarray, targets_deg: np.ndarray) -> tuple[Mapping, float]:

@@ -61,7 +61,9 @@ def walk(root: Path, skip_results: bool = True) -> Iterator[tuple[Path, list[Pat
             continue
         seen.add(folder.resolve())
         # A link to a folder within the tree would otherwise take that folder's place.
-        inner = {f for f in folders if (folder / f).is_symlink() and (folder / f).resolve().is_relative_to(root.resolve())}
+        inner = {
+            f for f in folders if (folder / f).is_symlink() and (folder / f).resolve().is_relative_to(root.resolve())
+        }
         above = {f for f in folders if root.resolve().is_relative_to((folder / f).resolve())}
         masks = {"masks"} if skip_results and "labels.csv" in names else set()
         folders[:] = sorted(f for f in set(folders) - inner - above - masks if not f.startswith("."))

@@ -80,7 +80,9 @@ def read_pages(path: Path) -> Iterator[np.ndarray]:
     with open_header(path) as stack:
         try:
             for page in ImageSequence.Iterator(stack):
-                yield Photo(np.array(page if page.mode[0] in "IF" or page.mode == "L" else page.convert("RGB"))).as_bytes()
+                yield Photo(
+                    np.array(page if page.mode[0] in "IF" or page.mode == "L" else page.convert("RGB"))
+                ).as_bytes()
         except (OSError, ValueError, TypeError, SyntaxError) as error:
             raise InputError(f"{path}: a page is truncated or damaged") from error
 

@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from eyenet.errors import InputError
-from eyenet.media import video
+from eyenet.media import photos, video
 
 MIN_SEGMENT_FRAMES = 768
 
@@ -81,7 +81,14 @@ def decode(path: Path, segment: Segment) -> Iterator[tuple[av.VideoFrame, float]
         yield from zip(_frames(container, segment.stamps[0], segment.stamps), segment.times_s.tolist(), strict=True)
 
 
-def pick(recording: video.Recording, numbers: list[int]) -> Iterator[tuple[int, np.ndarray]]:
+def frames_of(path: Path, numbers: list[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """From a photo or a recording."""
+    if photos.is_photo(path) and numbers == [0]:
+        return iter([(0, photos.read_photo(path).as_bytes())])
+    return _pick(video.Recording(path), numbers)
+
+
+def _pick(recording: video.Recording, numbers: list[int]) -> Iterator[tuple[int, np.ndarray]]:
     """These frames, in order: by seeking where that is exact, else by counting from the start."""
     missing, index = set(numbers), read_index(recording)
     try:

@@ -147,14 +147,25 @@ def to_image(picture: av.VideoFrame | np.ndarray) -> np.ndarray:
         return picture
     name = picture.format.name
     if name in PLANAR_BYTES and (name == "gray" or all(_is_neutral(_plane(picture, index)) for index in (1, 2))):
-        image = _plane(picture, 0)
-        if picture.color_range != FULL_RANGE and name != "gray":
-            image = cv2.addWeighted(image, 255 / 219, image, 0, -16 * 255 / 219)
+        image = _full_range(_plane(picture, 0), picture)
     elif name.startswith("gray"):
         image = photos.Photo(picture.to_ndarray(format="gray16le")).as_bytes()
     else:
         image = picture.to_ndarray(format="rgb24")
     return np.ascontiguousarray(np.rot90(image, picture.rotation // 90)) if picture.rotation else image
+
+
+def to_grey(picture: av.VideoFrame | np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Sampled at (width, height), without converting the whole frame."""
+    if isinstance(picture, np.ndarray) or picture.format.name not in PLANAR_BYTES or picture.rotation:
+        return photos.grey(cv2.resize(to_image(picture), size))
+    return _full_range(cv2.resize(_plane(picture, 0), size), picture)
+
+
+def _full_range(luma: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+    if frame.color_range == FULL_RANGE or frame.format.name == "gray":
+        return luma
+    return cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219)
 
 
 def _is_neutral(chroma: np.ndarray) -> bool:

@@ -54,5 +54,8 @@ def load_model(name: str | Path) -> MLP | UNet:
 
 
 def model_hash(name: str | Path) -> str:
-    with model_path(name).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    try:
+        with model_path(name).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{name}: cannot read the model: {error.strerror}") from error

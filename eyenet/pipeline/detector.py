@@ -10,7 +10,7 @@ from eyenet import checks, ellipse, window
 from eyenet.classic import hough
 from eyenet.classic.pupil import METHODS
 from eyenet.errors import InputError
-from eyenet.models.file import load_model
+from eyenet.models.file import load_model, model_hash
 from eyenet.models.mlp import MLP
 from eyenet.models.unet import WINDOW_PER_IRIS, UNet
 from eyenet.pipeline import edge, search, segment
@@ -42,6 +42,11 @@ def resolve(model: Model, locator: str = "auto") -> tuple[UNet | None, MLP | seg
     return model, None
 
 
+def model_identity(model: str) -> str:
+    """A model is known by its content, wherever its file lies."""
+    return model if model in METHODS else model_hash(model)
+
+
 def load_unet(name: str | Path) -> UNet:
     if not isinstance(model := load_model(name), UNet):
         raise InputError(f"{name}: this needs a U-Net, and that model is an MLP")
@@ -50,7 +55,11 @@ def load_unet(name: str | Path) -> UNet:
 
 class Detector:
     def __init__(
-        self, model: Model = "shipped", locator: str = "auto", device: torch.device | None = None, run: Run | None = None
+        self,
+        model: Model = "shipped",
+        locator: str = "auto",
+        device: torch.device | None = None,
+        run: Run | None = None,
     ) -> None:
         """`run` stands in for the U-Net where another process holds it."""
         device = device or torch.device("cpu")

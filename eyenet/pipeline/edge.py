@@ -57,7 +57,9 @@ def explore(images: Sequence[np.ndarray], readings: np.ndarray, part: str, steps
     prior = np.eye(5) * np.array([1, 1, 1, 2, 2]) * (reach / (settings.doubt * view_px))[..., None] ** 2
     expected = np.zeros(path.shape[:2])
     for lap in range(laps):
-        nearness = np.maximum(1 - ((BETWEEN - expected[..., None].astype(np.float32)) / (1.1 - 0.15 * min(lap, 2))) ** 2, 0)
+        nearness = np.maximum(
+            1 - ((BETWEEN - expected[..., None].astype(np.float32)) / (1.1 - 0.15 * min(lap, 2))) ** 2, 0
+        )
         evidence = rising * nearness
         offsets = evidence @ BETWEEN / (evidence.sum(2) + 1e-6)
         weights = likeness
@@ -74,7 +76,10 @@ def explore(images: Sequence[np.ndarray], readings: np.ndarray, part: str, steps
 
 def _read_across(images: Sequence[np.ndarray], path: np.ndarray, outward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Brightness (N, steps, across), and whether each step lies within its image."""
-    x, y = (path[..., axis, None].astype(np.float32) + outward[..., axis, None].astype(np.float32) * ACROSS for axis in (0, 1))
+    x, y = (
+        path[..., axis, None].astype(np.float32) + outward[..., axis, None].astype(np.float32) * ACROSS
+        for axis in (0, 1)
+    )
     profiles = np.empty(x.shape, np.float32)
     spacings = np.hypot(*outward[:, 0].T) * (ACROSS[1] - ACROSS[0])
     for index, image in enumerate(images):
@@ -89,7 +94,10 @@ def _read_across(images: Sequence[np.ndarray], path: np.ndarray, outward: np.nda
 
 def _shrink(image: np.ndarray, x: np.ndarray, y: np.ndarray, factor: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Averages the pixels that lie between two readings, which would otherwise be skipped."""
-    left, top = (int(np.clip(values.min(), 0, max(size - factor, 0))) for values, size in zip((x, y), image.shape[1::-1], strict=True))
+    left, top = (
+        int(np.clip(values.min(), 0, max(size - factor, 0)))
+        for values, size in zip((x, y), image.shape[1::-1], strict=True)
+    )
     part = image[top : max(int(y.max()), top) + 2 * factor, left : max(int(x.max()), left) + 2 * factor]
     small = cv2.resize(part, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
     return small, (x - left + 0.5) / factor - 0.5, (y - top + 0.5) / factor - 0.5

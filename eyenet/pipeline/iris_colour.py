@@ -53,7 +53,9 @@ class IrisView:
         limbus = ellipse.transform(self.eye.reading["iris"], window.inverse(window.to_image(square, size_px)))
         outside = ellipse.edge_distance(limbus, (size_px, size_px)) < -0.06 * limbus[2]
         between_lids = self.eye.opening(self.image, square, size_px) * _in_frame(self.image, square, size_px) > 0.9
-        pixels = srgb.crop(self.photo, self.white, square, size_px)[outside & between_lids & self.eye.reading["has_lids"]]
+        pixels = srgb.crop(self.photo, self.white, square, size_px)[
+            outside & between_lids & self.eye.reading["has_lids"]
+        ]
         # Vessels and the lids' shadows are darker than the white.
         return pixels[np.argsort(pixels[:, 1])[len(pixels) // 2 :]]
 

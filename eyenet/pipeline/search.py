@@ -79,7 +79,9 @@ def find_one(network: Network, images: Sequence[np.ndarray], min_side: float = M
         if not len(pending):
             break
         tiles = [window.tiles(images[index].shape, sides[index]) for index in pending]
-        for index, found in zip(pending, _candidates(network, [images[index] for index in pending], tiles), strict=True):
+        for index, found in zip(
+            pending, _candidates(network, [images[index] for index in pending], tiles), strict=True
+        ):
             # Among many small tiles something always looks a little like an eye.
             merits = merit(found) - 0.04 * level
             if level == 0 or merits.max() > merit(best[index]):
@@ -107,7 +109,9 @@ def find_partners(network: Network, images: Sequence[np.ndarray], known: np.ndar
         if room[along] and len(windows):
             tiles[index] = windows
     if tiles:
-        for index, found in zip(tiles, _candidates(network, [images[i] for i in tiles], list(tiles.values())), strict=True):
+        for index, found in zip(
+            tiles, _candidates(network, [images[i] for i in tiles], list(tiles.values())), strict=True
+        ):
             found = found[are_pair(np.broadcast_to(known[index], (len(found), 3)), ideal_windows(found))]
             if len(found):
                 partners[index] = found[merit(found).argmax()]

@@ -34,7 +34,9 @@ class Follower:
         readings = blank(len(images)) if np.isnan(home[0]) else self._look(images, home)
         lost = np.flatnonzero(~_is_trusted(readings))
         # A blink needs no search at its first frame, but an eye that has gone does.
-        due = (self.lost_frames[eye] + np.arange(len(lost))) % PROBE_EVERY == (PROBE_EVERY - 1) * (readings["status"][lost] == CLOSED)
+        due = (self.lost_frames[eye] + np.arange(len(lost))) % PROBE_EVERY == (PROBE_EVERY - 1) * (
+            readings["status"][lost] == CLOSED
+        )
         self.lost_frames[eye] = self.lost_frames[eye] + len(lost) if len(lost) else 0
         if due.any() and self._recover(images, readings, lost[due], eye):
             self._recover(images, readings, lost[~due], eye)
@@ -62,7 +64,9 @@ class Follower:
             found = search.find_one(self.network, chosen, 2 * home[2])
         before = readings[frames]
         # To overrule a closed eye where one was followed takes a convincing open one.
-        better = np.where(before["status"] == NO_EYE, search.merit(found) > search.merit(before), search.is_convincing(found))
+        better = np.where(
+            before["status"] == NO_EYE, search.merit(found) > search.merit(before), search.is_convincing(found)
+        )
         readings[frames[better]] = found[better]
         moved = bool((better & _is_trusted(found)).any())
         self.failures = 0 if moved else self.failures + 1
@@ -72,7 +76,9 @@ class Follower:
         """Which of one or two readings is this eye's."""
         if len(found) == 2:
             return found[eye]
-        distances = np.nan_to_num(np.hypot(*(self.windows[:, :2] - found["window"][0, :2]).T), nan=2 * found["window"][0, 2])
+        distances = np.nan_to_num(
+            np.hypot(*(self.windows[:, :2] - found["window"][0, :2]).T), nan=2 * found["window"][0, 2]
+        )
         return found[0] if distances.argmin() == eye else blank(1)[0]
 
 

@@ -41,11 +41,17 @@ def _photos(rows: list[dict[str, Any]]) -> Iterator[Section]:
     doubtful = sorted(rows, key=lambda row: (row["status"] == OK, not row.get("colour_flags"), row["confidence"]))
     flagged = sum(row["status"] != OK or bool(row.get("colour_flags")) for row in rows)
     pictures = [
-        Picture(row["preview"], f"{row['source']}: {STATUSES[row['status']]}, {row['confidence']:.2f} {row.get('colour_flags') or ''}")
+        Picture(
+            row["preview"],
+            f"{row['source']}: {STATUSES[row['status']]}, {row['confidence']:.2f} {row.get('colour_flags') or ''}",
+        )
         for row in doubtful[: min(max(flagged, 21), MAX_DOUBTFUL)]
     ]
     yield Section("Doubtful photos first", ["Correct any with eyenet label, then give corrections=."], gallery=pictures)
-    coloured = sorted((row for row in rows if "iris_lab_l" in row), key=lambda row: -row["iris_lab_l"] * 0.5 + row["iris_lab_a"] + row["iris_lab_b"] * 0.5)
+    coloured = sorted(
+        (row for row in rows if "iris_lab_l" in row),
+        key=lambda row: -row["iris_lab_l"] * 0.5 + row["iris_lab_a"] + row["iris_lab_b"] * 0.5,
+    )
     dots, gallery = [], []
     for row in coloured[:: len(coloured) // MAX_GALLERY + 1]:
         lightness, a, b = (round(row[f"iris_lab_{axis}"], 1) for axis in "lab")
@@ -82,8 +88,13 @@ def _recording(entry: dict[str, Any]) -> Iterator[Section]:
     ]
     duration_s = entry["traces"][0]["duration_s"]
     span = f"{entry['facts']['frames']} frames" + ("" if math.isnan(duration_s) else f", {duration_s:.1f} s")
-    gallery = [Picture(data, f"frame {frame}: {STATUSES[status]}, {sure:.2f}") for sure, frame, status, data in entry["previews"]]
-    yield Section(entry["source"], [f"{span}. Below the traces are the least certain frames."], traces=traces, gallery=gallery)
+    gallery = [
+        Picture(data, f"frame {frame}: {STATUSES[status]}, {sure:.2f}")
+        for sure, frame, status, data in entry["previews"]
+    ]
+    yield Section(
+        entry["source"], [f"{span}. Below the traces are the least certain frames."], traces=traces, gallery=gallery
+    )
 
 
 def _trace(name: str, ranges: np.ndarray, marks: list[list[float]]) -> Trace:

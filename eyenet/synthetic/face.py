@@ -5,7 +5,14 @@ import numpy as np
 from eyenet.synthetic.canvas import Canvas, blend, bump, ramp
 
 SKIN_TONES = np.array(
-    [[0.96, 0.82, 0.76], [0.90, 0.70, 0.60], [0.82, 0.60, 0.46], [0.68, 0.46, 0.32], [0.48, 0.31, 0.22], [0.28, 0.18, 0.14]]
+    [
+        [0.96, 0.82, 0.76],
+        [0.90, 0.70, 0.60],
+        [0.82, 0.60, 0.46],
+        [0.68, 0.46, 0.32],
+        [0.48, 0.31, 0.22],
+        [0.28, 0.18, 0.14],
+    ]
 )
 
 
@@ -59,7 +66,9 @@ def _brow(canvas: Canvas, picture: np.ndarray, tone: np.ndarray) -> None:
     along = canvas.rng.uniform(-3.6, 3.2, 140)
     roots = np.column_stack([u + along, v - height + bend * along**2 + canvas.rng.normal(0, thickness, 140)])
     paths = canvas.hairs(roots, canvas.rng.normal(-0.5 + 0.2 * along, 0.25), canvas.between(0.5, 1.1), 0.5)
-    band = bump(canvas.v - v + height - bend * (canvas.u - u) ** 2, 1.6 * thickness) * ramp(3.4 - abs(canvas.u - u), 1.5)
+    band = bump(canvas.v - v + height - bend * (canvas.u - u) ** 2, 1.6 * thickness) * ramp(
+        3.4 - abs(canvas.u - u), 1.5
+    )
     cover = np.maximum(canvas.strokes(paths, 0.035), band * canvas.between(0.1, 0.9))
     blend(picture, tone * canvas.scale(0.08, 0.7), cover)
 

@@ -46,7 +46,9 @@ def render(scene: Scene) -> Rendered:
         _light(canvas, picture)
     image = (np.moveaxis(picture, 0, -1).clip(0, 1) * 255 + 0.5).astype(np.uint8, order="C")
     pupil_visible, iris_visible = (_visible_share(scene, disc) for disc in scene.anatomy.discs(scene.pose))
-    return Rendered(image if scene.colour else image[..., 0], canvas.opening, *scene.ellipses(), pupil_visible, iris_visible)
+    return Rendered(
+        image if scene.colour else image[..., 0], canvas.opening, *scene.ellipses(), pupil_visible, iris_visible
+    )
 
 
 def _light(canvas: Canvas, picture: np.ndarray) -> None:

@@ -98,7 +98,9 @@ def _reduce(label: Label, image: np.ndarray, eye: np.ndarray) -> Example:
         return cv2.resize(picture[top:bottom, left:right], None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
 
     affine = window.resampled(factor)[:2] @ [[1, 0, -left], [0, 1, -top], [0, 0, 1]]
-    pupil, iris, (x, y, eye_px, *_) = ellipse.transform([label.pupil, label.iris, ellipse.circle(*eye)], affine).tolist()
+    pupil, iris, (x, y, eye_px, *_) = ellipse.transform(
+        [label.pupil, label.iris, ellipse.circle(*eye)], affine
+    ).tolist()
     image = shrink(image)
     if image.ndim == 3 and not np.ptp(image[::8, ::8], axis=2).any():
         image = image[..., 0].copy()

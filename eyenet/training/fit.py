@@ -4,6 +4,7 @@ import logging
 import math
 import time
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytorch_lightning as pl
@@ -33,34 +34,48 @@ class Checkpoint(pl.Callback):
             self.saved_at = time.monotonic()
 
 
-def fit(task: Task, output: Path, device: torch.device, processes: int = 1, nodes: int = 1) -> bool:
-    """True in the one process that should write the results."""
-    for name in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    checkpoint = output / CHECKPOINT
-    trainer = pl.Trainer(
-        accelerator=device.type,
-        devices=processes,
-        num_nodes=nodes,
-        strategy="ddp" if processes * nodes > 1 else "auto",
-        precision="bf16-mixed" if task.mixed_precision and has_bfloat16(device) else "32-true",
-        max_steps=task.steps,
-        max_epochs=math.ceil(task.steps / task.epoch_steps),
-        callbacks=[Checkpoint(checkpoint)],
-        default_root_dir=output,
-        logger=False,
-        enable_checkpointing=False,
-        enable_model_summary=False,
-        enable_progress_bar=False,
-        use_distributed_sampler=False,
-    )
-    with tqdm(total=task.steps, desc="training", disable=not trainer.is_global_zero) as bar, warnings.catch_warnings():
-        warnings.simplefilter("ignore", PossibleUserWarning)  # advice on loaders and eval mode, both chosen here
+@dataclass
+class Fitter:
+    folder: Path  # for checkpoints
+    device: torch.device
+    processes: int = 1
+    nodes: int = 1
+    writes_results: bool = True  # false in all but one process, once a task has run
 
-        def show(row: dict[str, float]) -> None:
-            bar.set_postfix(cost=row["train_cost"], validation=row["validation_cost"], refresh=False)
-            bar.update(row["step"] - bar.n)
+    def __call__(self, task: Task, name: str) -> None:
+        for library in ("pytorch_lightning", "lightning_fabric"):
+            logging.getLogger(library).setLevel(logging.WARNING)
+        checkpoint = self.folder / name / CHECKPOINT
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PossibleUserWarning)  # advice on loaders and eval mode, both chosen here
+            warnings.filterwarnings("ignore", ".*LeafSpec")  # from Lightning's own use of torch
+            trainer = self._trainer(task, checkpoint)
+            with tqdm(
+                total=task.steps, desc="training", leave=False, mininterval=1, disable=not trainer.is_global_zero
+            ) as bar:
 
-        task.on_row = show
-        trainer.fit(task, ckpt_path=checkpoint if checkpoint.is_file() else None, weights_only=True)
-    return trainer.is_global_zero
+                def show(row: dict[str, float]) -> None:
+                    bar.set_postfix(cost=row["train_cost"], validation=row["validation_cost"], refresh=False)
+                    bar.update(row["step"] - bar.n)
+
+                task.on_row = show
+                trainer.fit(task, ckpt_path=checkpoint if checkpoint.is_file() else None, weights_only=True)
+        self.writes_results = trainer.is_global_zero
+
+    def _trainer(self, task: Task, checkpoint: Path) -> pl.Trainer:
+        return pl.Trainer(
+            accelerator=self.device.type,
+            devices=self.processes,
+            num_nodes=self.nodes,
+            strategy="ddp" if self.processes * self.nodes > 1 else "auto",
+            precision="bf16-mixed" if task.mixed_precision and has_bfloat16(self.device) else "32-true",
+            max_steps=task.steps,
+            max_epochs=math.ceil(task.steps / task.epoch_steps),
+            callbacks=[Checkpoint(checkpoint)],
+            default_root_dir=checkpoint.parent,  # where a requeued SLURM job looks for its checkpoint
+            logger=False,
+            enable_checkpointing=False,
+            enable_model_summary=False,
+            enable_progress_bar=False,
+            use_distributed_sampler=False,
+        )

@@ -44,7 +44,9 @@ class Task(pl.LightningModule):
 
     def train_dataloader(self) -> DataLoader:
         steps = StepNumbers(self.epoch_steps, self.trainer)
-        return DataLoader(self.batches, None, sampler=steps, num_workers=self.loaders, persistent_workers=self.loaders > 0)
+        return DataLoader(
+            self.batches, None, sampler=steps, num_workers=self.loaders, persistent_workers=self.loaders > 0
+        )
 
     def figures(self) -> dict[str, float]:
         """The training and validation cost now."""

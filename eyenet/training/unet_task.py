@@ -37,13 +37,22 @@ class UNetTask(Task):
     mixed_precision = True
 
     def __init__(
-        self, model: UNet, train: Views, held_out: Views, *, steps: int, rate: float, adapt: bool, compiled: bool, loaders: int
+        self,
+        model: UNet,
+        train: Views,
+        held_out: Views,
+        *,
+        steps: int,
+        rate: float,
+        teacher: UNet | None,
+        compiled: bool,
+        loaders: int,
     ) -> None:
         super().__init__(train, steps, max(steps // 12, 1), loaders)
         self.model, self.rate = model.train().to(memory_format=torch.channels_last), rate  # type: ignore[call-overload]
         # The model as it came stands in for whatever the new labels leave open, so that it is not forgotten.
-        self.teacher = copy.deepcopy(model).eval().requires_grad_(False) if adapt else None
-        if adapt:
+        self.teacher = teacher and teacher.eval().requires_grad_(False)
+        if teacher:
             for layer in model.modules():
                 if isinstance(layer, nn.BatchNorm2d):
                     layer.eval()
@@ -65,7 +74,10 @@ class UNetTask(Task):
 
     def configure_optimizers(self) -> Any:
         groups = [
-            {"params": [value for value in self.model.parameters() if (value.ndim > 1) == decays], "weight_decay": decay}
+            {
+                "params": [value for value in self.model.parameters() if (value.ndim > 1) == decays],
+                "weight_decay": decay,
+            }
             for decays, decay in ((True, 0.03 if self.teacher is None else 0.0), (False, 0.0))
         ]
         optimiser = torch.optim.AdamW(groups, self.rate, betas=(0.9, 0.98), fused=True)

@@ -5,6 +5,7 @@ runs from 0 to 1, so it teaches nothing.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -47,7 +48,7 @@ class Views(Dataset):
 
     def __init__(
         self,
-        examples: list[Example],
+        examples: Sequence[Example],
         *,
         batch_size: int,
         rendered_share: float,
@@ -74,7 +75,9 @@ class Views(Dataset):
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.seed, step])
         oldest = self.seed * 10**8 + step * self.rendered_count // VIEWS_PER_RENDER
-        chosen = [self._cached(oldest + offset) for offset in rng.integers(self.pool, size=self.rendered_count).tolist()]
+        chosen = [
+            self._cached(oldest + offset) for offset in rng.integers(self.pool, size=self.rendered_count).tolist()
+        ]
         draws = rng.random(self.batch_size - self.rendered_count)
         chosen += [self.examples[index] for index in np.searchsorted(self.cumulative, draws)]
         parts = zip(*(self._view(example, rng) for example in chosen), strict=True)
@@ -164,7 +167,9 @@ def _share_in_view(example: Example, to_map: np.ndarray, frame: np.ndarray) -> f
     x, y, diameter = example.pupil[:3] if example.pupil.known and example.status == "ok" else example.eye
     points = RING * diameter / 2 + [[x], [y]]
     mapped = to_map[:, :2] @ points + to_map[:, 2:]
-    return float(((mapped > 0) & (mapped < MAP_PX) & (points > frame[:2, None]) & (points < frame[2:, None])).all(0).mean())
+    return float(
+        ((mapped > 0) & (mapped < MAP_PX) & (points > frame[:2, None]) & (points < frame[2:, None])).all(0).mean()
+    )
 
 
 def _states(example: Example, in_view: float, eye_px: float) -> np.ndarray:
