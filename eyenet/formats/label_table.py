@@ -1,15 +1,20 @@
 """labels.csv: eyenet's own labels, with the columns of its results."""
 
+import csv
+import io
 import math
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from eyenet import files
 from eyenet.ellipse import Ellipse
 from eyenet.errors import InputError
 from eyenet.formats import columns
 from eyenet.formats.label import NO_PUPIL, Label
-from eyenet.formats.tables import EMPTY, Row, column_name
+from eyenet.formats.tables import EMPTY, Row, as_text, column_name
 
 NAME = "labels.csv"
 LIDS = "lids_px"  # "x y x y ...": around both margins
@@ -32,6 +37,33 @@ def to_label(row: Row, folder: Path) -> Label | None:
     frame, eye = whole_number(row, "frame"), whole_number(row, "eye")
     subject = row.text("subject").casefold()
     return Label(folder / source_of(row), frame, eye, subject, status, pupil, _ellipse(row, columns.IRIS), _lids(row))
+
+
+def to_cells(label: Label, folder: Path) -> dict[str, str]:
+    numbers = zip([*columns.PUPIL, *columns.IRIS], [*label.pupil, *label.iris], strict=True)
+    return {
+        "source": as_text(Path(os.path.relpath(label.path, folder)).as_posix()),
+        "frame": str(label.frame),
+        "eye": str(label.eye),
+        "subject": label.subject and as_text(label.subject),
+        "status": label.status,
+        **{name: "" if math.isnan(value) else f"{value:.2f}" for name, value in numbers},
+        LIDS: "" if label.opening is None else " ".join(f"{value:.1f}" for value in label.opening.ravel()),
+    }
+
+
+def to_text(rows: Sequence[Mapping[str, str]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(
+        text, list(dict.fromkeys(name for row in rows for name in row)) or ["source"], lineterminator="\n"
+    )
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def write_labels(folder: Path, labels: Sequence[Label]) -> None:
+    files.write(folder / NAME, to_text([to_cells(label, folder) for label in labels]))
 
 
 def whole_number(row: Row, column: str) -> int:

@@ -25,6 +25,12 @@ FORMATS = "labels.csv, masks, COCO, CVAT, LabelMe, YOLO or DeepLabCut"
 
 
 def read_labels(data: Path, classes: Mapping[str, str] | None = None) -> list[Label]:
+    if labels := find_labels(data, classes):
+        return labels
+    raise InputError(f"data={data}: holds no labels; eyenet reads {FORMATS}")
+
+
+def find_labels(data: Path, classes: Mapping[str, str] | None = None) -> list[Label]:
     """From one file, or from a folder's files of the first format that it has. Each label says something."""
     if not data.exists():
         raise InputError(f"data={data}: no such file or folder")
@@ -44,7 +50,7 @@ def read_labels(data: Path, classes: Mapping[str, str] | None = None) -> list[La
     for found in formats[: len(formats) if data.is_dir() else 2]:
         if labels := [label for label in found if label.says_something]:
             return labels
-    raise InputError(f"data={data}: holds no labels; eyenet reads {FORMATS}")
+    return []
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""The local labelling page."""
+"""The labelling page: a server on loopback, and the table that it edits."""
