@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -66,6 +68,25 @@ def claim(
                 "choose another folder, or replace them with overwrite=true"
             )
         files.write_json(output / RECORD, {"eyenet": version("eyenet"), "command": command, "settings": settings})
+
+
+@contextmanager
+def exporting(output: Path, settings: Mapping[str, Any], source: Path, overwrite: bool) -> Iterator[Path]:
+    """A folder to write into, whose files then replace those of the last export. Other files are never touched."""
+    earlier = (read_record(output) or {}).get("files", [])
+    owned = [name for name in earlier if (output / name).resolve().is_relative_to(output.resolve())]
+    claim(output, "export", settings, owned=owned, inputs=[source], overwrite=overwrite)
+    with lock(output), tempfile.TemporaryDirectory(dir=output / STATE) as temporary:
+        yield (folder := Path(temporary))
+        names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+        if foreign := [name for name in names if name not in owned and (output / name).exists()]:
+            raise InputError(f"output={output}: holds {foreign[0]}, which eyenet did not write; choose another")
+        files.write_json(output / RECORD, {**(read_record(output) or {}), "files": sorted({*owned, *names})})
+        _remove([output / name for name in owned])
+        for name in names:
+            with files.replacing(output / name) as partial:
+                (folder / name).replace(partial)
+    record(output, files=names)
 
 
 def record(output: Path, **facts: Any) -> None:

@@ -59,6 +59,7 @@ def measure(job: Job, pool: Pool, settings: Settings, targets: Sequence[Target],
     info = next((path for name in PUPIL_CORE_INFO if (path := source.path.with_name(name)).is_file()), None)
     facts = {"source": source.name, "frames": len(samples), "width_px": width, "height_px": height}
     facts |= {"focal_px": settings.focal_px, "pupil_core": bool(info), "fault": entry["fault"], "eyes": eye_facts}
+    facts["started"] = None if entry.get("unreadable") else source.started.isoformat()
     files.write_json(output / names["recordings"], facts)
     if entry.get("unreadable"):
         return entry

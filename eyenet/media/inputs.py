@@ -1,7 +1,9 @@
 """The photos and recordings under an input path."""
 
+import json
 import os
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +26,15 @@ class Source(NamedTuple):
         if self.is_recording:
             parts.append(video.timestamps_path(self.path))
         return files.digest([files.stamp(part) for part in parts if part.exists()])
+
+    @property
+    def started(self) -> datetime:
+        """Pupil Core says when a recording began. Of any other, only the file's time is known."""
+        try:
+            unix_s = json.loads(self.path.with_name(PUPIL_CORE_INFO[0]).read_bytes())["start_time_system_s"]
+            return datetime.fromtimestamp(unix_s, UTC)
+        except (OSError, ValueError, LookupError, TypeError):
+            return datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
 
 
 def scan(root: Path, fps: float | None = None) -> list[Source]:

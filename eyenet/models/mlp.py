@@ -77,8 +77,13 @@ def input_pictures(crops: Tensor) -> Tensor:
     """The paper's two inputs (N, 2, 80, 80), from 0 to 255: grey times a gain, and blue-diff."""
     red, green, blue = crops.float().unbind(1)
     grey = 0.299 * red + 0.587 * green + 0.114 * blue
-    white = grey.flatten(1).kthvalue(round(PIXELS * (1 - WHITE_SHARE))).values.clamp(min=1)
-    return torch.stack([(grey * (255 / white[:, None, None])).clamp(max=255), 255.0 * (2 * blue > red + green)], 1)
+    boosted = (grey * automatic_gain(grey)[:, None, None]).clamp(max=255)
+    return torch.stack([boosted, 255.0 * (2 * blue > red + green)], 1)
+
+
+def automatic_gain(grey: Tensor) -> Tensor:
+    """For pictures (N, 80, 80). The paper set it by eye."""
+    return 255 / grey.flatten(1).kthvalue(round(PIXELS * (1 - WHITE_SHARE))).values.clamp(min=1)
 
 
 def logistic_cost(logits: Tensor, masks: Tensor) -> Tensor:

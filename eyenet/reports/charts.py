@@ -7,6 +7,8 @@ from typing import Any
 
 from eyenet.reports.page import Picture
 
+COLOURS = {name: f"tab:{name}" for name in ("red", "green", "blue")}
+
 Series = Mapping[str, Sequence[Any]]  # by name: x, y and perhaps the half-lengths of error bars
 
 
@@ -22,7 +24,15 @@ def lines(
     axes = figure.subplots()
     for name, (x, y, *errors) in series.items():
         style = ("o" if len(x) < 15 else "") + ("--" if name.startswith("validation") else "-")
-        axes.errorbar([str(value) for value in x] if named_x else x, y, *errors, fmt=style, label=name, capsize=3)
+        axes.errorbar(
+            [str(value) for value in x] if named_x else x,
+            y,
+            *errors,
+            fmt=style,
+            label=name,
+            capsize=3,
+            color=COLOURS.get(name),
+        )
     axes.set(xlabel=x_label, ylabel=y_label, **{f"{axis}scale": "log" for axis in log})
     for axis in (axes.xaxis if letter == "x" else axes.yaxis for letter in log):
         low, high = axis.get_view_interval()

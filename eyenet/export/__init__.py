@@ -1,0 +1,1 @@
+"""Results as other ecosystems want them, one module for each."""
