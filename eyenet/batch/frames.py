@@ -18,7 +18,8 @@ from eyenet.measure import gaze, hard_frames, lids, recording
 from eyenet.media import segments, video
 from eyenet.media.inputs import Source
 from eyenet.pipeline import corrections
-from eyenet.pipeline.detector import WIDE, Detector, Tracker
+from eyenet.pipeline.detector import Detector, Tracker
+from eyenet.pipeline.search import WIDE
 from eyenet.pipeline.visible import Eye, draw_mask
 
 BATCH = 32

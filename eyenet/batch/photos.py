@@ -17,7 +17,8 @@ from eyenet.measure import lids, recording
 from eyenet.media.inputs import Source
 from eyenet.media.photos import Photo, encode, read_photo
 from eyenet.pipeline import corrections, iris_colour
-from eyenet.pipeline.detector import WIDE, Detector
+from eyenet.pipeline.detector import Detector
+from eyenet.pipeline.search import WIDE
 from eyenet.pipeline.visible import Eye, draw_mask
 
 MAX_HELD_PIXELS = 20_000_000

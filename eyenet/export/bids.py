@@ -87,7 +87,9 @@ def _write_eye(track: Track, stem: Path, start_s: float) -> None:
         "SamplingFrequency": round(1 / step_s, 6),
         "StartTime": round(offset_s, 6),
         "PhysioType": "eyetrack",
-        "RecordedEye": track.side or "n/a",
+        "RecordedEye": track.side or "cyclopean",  # BIDS demands one of three, and this one claims no side
+        **({} if track.side else {"RecordedEyeNote": "One eye was recorded; its side is not known."}),
+        "TaskName": stem.name.split("task-")[1].split("_")[0],
         "SampleCoordinateSystem": "eye-in-head" if gaze else "custom",
         "PupilFitMethod": "ellipse",
         "SoftwareVersions": f"eyenet {version('eyenet')}",

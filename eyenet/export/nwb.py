@@ -25,20 +25,20 @@ def write(sessions: Sequence[Session], output: Path) -> None:
             session_start_time=datetime.fromisoformat(session.tracks[0].facts["started"]),
             subject=Subject(subject_id=session.owner or "unknown"),
         )
-        module = content.create_processing_module("behavior", "Pupil size, gaze and closures")
+        module = content.create_processing_module(name="behavior", description="Pupil size, gaze and closures")
         start_s = min(track.frames()["time_s"][0] for track in session.tracks)
         sizes, places = [], []
         for number, track in enumerate(session.tracks):
             eye = f"{track.side}_eye" if track.side else f"eye{number}"
             size, positions = _series(track, eye, start_s)
             sizes, places = [*sizes, *size], [*places, *positions]
-            closures = TimeIntervals(f"{eye}_closures", "Runs of closed frames")
-            closures.add_column("kind", "blink, long_closure, or incomplete where an end was not seen")
+            closures = TimeIntervals(name=f"{eye}_closures", description="Runs of closed frames")
+            closures.add_column(name="kind", description="blink, long_closure, or incomplete where an end was not seen")
             for onset_s, duration_s, kind in track.closures().select("onset_s", "duration_s", "kind").iter_rows():
                 closures.add_row(start_time=onset_s - start_s, stop_time=onset_s - start_s + duration_s, kind=kind)
             if len(closures):
                 content.add_time_intervals(closures)
-        module.add([PupilTracking(sizes), EyeTracking(places)])
+        module.add([PupilTracking(time_series=sizes), EyeTracking(spatial_series=places)])
         with (
             files.replacing(output / f"{session.name.as_posix().strip('.') or 'recording'}.nwb") as partial,
             pynwb.NWBHDF5IO(partial, "w") as file,
@@ -55,7 +55,7 @@ def _series(track: Track, eye: str, start_s: float) -> tuple[list[pynwb.TimeSeri
     diameter = {"data": size, "unit": unit, "description": "As if it faced the camera; NaN where it was not measured"}
     confidence = {"data": frames["confidence"].to_numpy(), "unit": "a.u.", "description": "0 to 1"}
     sizes = [
-        pynwb.TimeSeries(f"{eye}_pupil_{name}", **values, **clock)
+        pynwb.TimeSeries(name=f"{eye}_pupil_{name}", **values, **clock)
         for name, values in (("diameter", diameter), ("confidence", confidence))
     ]
     centre = frames.select("pupil_x_px", "pupil_y_px").to_numpy()
@@ -63,6 +63,6 @@ def _series(track: Track, eye: str, start_s: float) -> tuple[list[pynwb.TimeSeri
     if gaze := gaze_deg(frames):
         positions.append(("gaze", *gaze, "degrees", "Azimuth and elevation"))
     return sizes, [
-        SpatialSeries(f"{eye}_{name}", data, reference_frame=origin, unit=unit, description=about, **clock)
+        SpatialSeries(name=f"{eye}_{name}", data=data, reference_frame=origin, unit=unit, description=about, **clock)
         for name, data, origin, unit, about in positions
     ]

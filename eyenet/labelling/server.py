@@ -19,7 +19,8 @@ from eyenet.formats.label import NO_PUPIL, Label
 from eyenet.labelling.store import ChangedElsewhereError, Store
 from eyenet.media.photos import encode, read_photo
 from eyenet.models.unet import MAP_PX
-from eyenet.pipeline.detector import WIDE, Detector
+from eyenet.pipeline.detector import Detector
+from eyenet.pipeline.search import WIDE
 
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # any port, since a tunnel may change it
 HEADERS = {

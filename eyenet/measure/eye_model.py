@@ -7,17 +7,6 @@ import numpy as np
 from eyenet import ellipse
 
 DISTANT_PX = 1e6  # a focal length that leaves no perspective
-# Adult eyes: a limbus of radius 5.85 mm, about 10.2 mm from the centre of rotation.
-USUAL_DISTANCE, DISTANCE_SPREAD = 1.75, 0.15  # in limbus radii, and as a factor
-USUAL_DEPTH, DEPTH_SPREAD = 0.0, 0.1  # in limbus radii
-# How far outlines typically err: pupil elongation, limbus centre, limbus elongation, limbus size.
-ERRORS = np.array([0.015, 0.015, 0.04, 0.04, 0.04, 0.04, 0.03])
-INDEPENDENT_VIEWS = 12  # outlines err alike in like views, so all the frames together count as this many
-MAX_VIEWS = 300
-VIEW_CELL = 0.06  # limbus radii
-MIN_SPREAD = 0.25  # limbus radii that the pupil must travel: about 8 degrees
-MIN_FRAMES = 20
-MAX_MISFIT = 4.0  # typical errors
 
 
 class Lens(NamedTuple):
@@ -76,83 +65,3 @@ class EyeModel(NamedTuple):
             seen = self._disc(lens, gaze, distance, radius)
             points, radius = points + outlines[:, :2] - seen[:, :2], radius * outlines[:, 2] / seen[:, 2]
         return gaze, radius
-
-    def misfit(self, lens: Lens, pupils: np.ndarray, irises: np.ndarray) -> np.ndarray:
-        """(N, 7) in units of ERRORS, with each frame's own three numbers taken from its pupil."""
-        gaze, radius = self.solve(lens, pupils)
-        limbus = self.limbus(lens, gaze)
-        parts = [
-            _elongation(pupils) - _elongation(self.pupil(lens, gaze, radius)),
-            (irises[:, :2] - limbus[:, :2]) / (irises[:, 2:3] / 2),
-            _elongation(irises) - _elongation(limbus),
-            np.log(irises[:, 2:3] / limbus[:, 2:3]),
-        ]
-        return np.nan_to_num(np.concatenate(parts, 1) / ERRORS)
-
-
-def _elongation(ellipses: np.ndarray) -> np.ndarray:
-    """A vector that is zero for a circle, where the angle means nothing."""
-    turn = np.radians(2 * ellipses[:, 4])
-    return (1 - ellipses[:, 3:4] / ellipses[:, 2:3]) * np.column_stack([np.cos(turn), np.sin(turn)])
-
-
-def minor_axes_meet(pupils: np.ndarray) -> np.ndarray:
-    """The paper's first estimate of the centre. Rounder outlines have less say."""
-    turn = np.radians(pupils[:, 4])
-    normals = np.column_stack([np.cos(turn), np.sin(turn)]) * (1 - pupils[:, 3:4] / pupils[:, 2:3])
-    middle = np.median(pupils[:, :2], 0)
-    return middle + np.linalg.lstsq(normals, (normals * (pupils[:, :2] - middle)).sum(1), rcond=0.03)[0]
-
-
-def _views(pupils: np.ndarray, irises: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean outlines at each place that the pupil visits, so that a long stare does not outvote the rest."""
-    cells = np.floor(pupils[:, :2] / (VIEW_CELL * radius)) @ [1, 1e6]
-    _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
-    kept = np.argsort(-counts, kind="stable")[:MAX_VIEWS]
-
-    def mean(outlines: np.ndarray) -> np.ndarray:
-        values = np.column_stack([outlines[:, :2], ellipse.to_shape(outlines).reshape(-1, 4)])
-        means = np.column_stack([np.bincount(cell, column) / counts for column in values.T])[kept]
-        return ellipse.from_shape(means[:, :2], means[:, 2:].reshape(-1, 2, 2))
-
-    weights = counts[kept] / (counts[kept] + 5)
-    return mean(pupils), mean(irises), weights / weights.sum()
-
-
-class Fit(NamedTuple):
-    model: EyeModel
-    misfit: float  # typical errors, as a root mean square that discounts outliers
-
-
-def fit(pupils: np.ndarray, irises: np.ndarray, lens: Lens) -> Fit | str:
-    """The model of frames that have both outlines, or the reason why there is none."""
-    if len(pupils) < MIN_FRAMES:
-        return "too few frames show both pupil and limbus"
-    from scipy.optimize import least_squares  # slow to import, and photos never need it
-
-    radius = float(np.median(irises[:, 2])) / 2
-    if np.hypot(*np.ptp(np.percentile(pupils[:, :2], [1, 99], axis=0), axis=0)) < MIN_SPREAD * radius:
-        return "gaze spreads too little to fit the eye model"
-    pupils, irises, weights = _views(pupils, irises, radius)
-    middle = np.median(pupils[:, :2], 0)
-    start = middle + (minor_axes_meet(pupils) - middle).clip(-radius, radius)
-
-    def model(values: np.ndarray) -> EyeModel:
-        limbus = radius * np.exp(values[2])
-        distance = limbus * USUAL_DISTANCE * np.exp(values[3] * DISTANCE_SPREAD)
-        depth = limbus * (USUAL_DEPTH + values[4] * DEPTH_SPREAD)
-        return EyeModel(*(float(value) for value in (*(start + values[:2] * radius), limbus, distance, depth)))
-
-    def softened(values: np.ndarray) -> np.ndarray:
-        misfit = model(values).misfit(lens, pupils, irises)
-        return misfit / (1 + (misfit / 2) ** 2) ** 0.25 * np.sqrt(weights)[:, None]
-
-    def residuals(values: np.ndarray) -> np.ndarray:
-        return np.concatenate([softened(values).ravel() * INDEPENDENT_VIEWS**0.5, values[3:]])
-
-    limits = np.array([3, 3, 1, 10, 5])
-    best = least_squares(residuals, np.zeros(5), bounds=(-limits, limits), ftol=1e-5, max_nfev=40).x
-    misfit = float(np.linalg.norm(softened(best)) / len(ERRORS) ** 0.5)
-    if misfit > MAX_MISFIT or best[3] > 4:
-        return "the outlines fit no eye that turns about one centre, as when the head moves before the camera"
-    return Fit(model(best), misfit)

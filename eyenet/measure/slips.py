@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eyenet.measure.eye_model import EyeModel, Fit, Lens, fit
+from eyenet.measure.eye_fit import ERRORS, Fit, fit
+from eyenet.measure.eye_model import EyeModel, Lens
 
 MAX_FRAMES = 6000  # looked at in one stretch
 MIN_STRETCH_S = 3.0
@@ -24,16 +25,16 @@ def stretches(times_s: np.ndarray, pupils: np.ndarray, irises: np.ndarray, lens:
     whole = fit(*few, lens)
     if isinstance(whole, str):
         return [Stretch(0, whole)]
-    split = _likeliest_slip(whole.model, lens, *few) * step
+    split = _likeliest_slip(whole, lens, *few) * step
     if depth < MAX_DEPTH and split and min(times_s[split] - times_s[0], times_s[-1] - times_s[split]) >= MIN_STRETCH_S:
         parts = [(few[0][part], few[1][part]) for part in (np.s_[: split // step], np.s_[split // step :])]
         before, after = (fit(*part, lens) for part in parts)
         if isinstance(before, Fit) and isinstance(after, Fit):
             shift = np.hypot(*np.subtract(before.model[:2], after.model[:2])) / whole.model.limbus_radius_px
-            apart = _costs(before.model, lens, *parts[0]).sum() + _costs(after.model, lens, *parts[1]).sum()
-            if shift > MIN_SHIFT and apart < MIN_GAIN * _costs(whole.model, lens, *few).sum():
+            apart = _costs(before, lens, *parts[0]).sum() + _costs(after, lens, *parts[1]).sum()
+            if shift > MIN_SHIFT and apart < MIN_GAIN * _costs(whole, lens, *few).sum():
                 near = np.s_[max(split - 100 * step, 1) : split + 100 * step]
-                first, second = (_costs(one.model, lens, pupils[near], irises[near]) for one in (before, after))
+                first, second = (_costs(one, lens, pupils[near], irises[near]) for one in (before, after))
                 split = min(near.start + int(np.cumsum(first - second).argmin()) + 1, len(pupils) - 1)
                 early = stretches(times_s[:split], pupils[:split], irises[:split], lens, depth + 1)
                 late = stretches(times_s[split:], pupils[split:], irises[split:], lens, depth + 1)
@@ -41,14 +42,15 @@ def stretches(times_s: np.ndarray, pupils: np.ndarray, irises: np.ndarray, lens:
     return [Stretch(0, whole.model)]
 
 
-def _costs(model: EyeModel, lens: Lens, pupils: np.ndarray, irises: np.ndarray) -> np.ndarray:
-    return np.minimum(model.misfit(lens, pupils.astype(float), irises.astype(float)) ** 2, 16).sum(1)
+def _costs(fitted: Fit, lens: Lens, pupils: np.ndarray, irises: np.ndarray) -> np.ndarray:
+    return np.minimum((fitted.misfit(lens, pupils.astype(float), irises.astype(float)) / ERRORS) ** 2, 16).sum(1)
 
 
-def _likeliest_slip(model: EyeModel, lens: Lens, pupils: np.ndarray, irises: np.ndarray) -> int:
+def _likeliest_slip(fitted: Fit, lens: Lens, pupils: np.ndarray, irises: np.ndarray) -> int:
     """The frame at which letting the centre move would explain most; 0 if it would explain little."""
-    misfit = model.misfit(lens, pupils, irises)
-    moved = [EyeModel(*np.add(model, step)).misfit(lens, pupils, irises) for step in np.eye(5)[:2] * 0.1]
+    misfit = fitted.misfit(lens, pupils, irises) / ERRORS
+    models = [EyeModel(*np.add(fitted.model, step)) for step in np.eye(5)[:2] * 0.1]
+    moved = [fitted._replace(model=model).misfit(lens, pupils, irises) / ERRORS for model in models]
     slopes = (np.stack(moved, 2) - misfit[..., None]) / 0.1
     misfit = misfit.clip(-4, 4)
     pulls, stiffness = np.einsum("nr,nri->ni", misfit, slopes).cumsum(0), (slopes.swapaxes(1, 2) @ slopes).cumsum(0)

@@ -23,7 +23,6 @@ MIN_CONFIDENCE = 0.45
 MIN_PAPER_CONFIDENCE = 0.1  # the paper's methods have no calibrated confidence, so only hopeless masks are withheld
 PHOTO_STEPS, VIDEO_STEPS = 64, 32  # of the Edge Explorer
 ZOOM = 0.8  # of the second opinion on a photo
-WIDE = 2.2  # times the measuring view: both corners of the lids
 
 Model = str | Path | UNet | MLP | segment.Segmenter
 

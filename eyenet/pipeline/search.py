@@ -10,8 +10,11 @@ from eyenet.pipeline.network import Network
 from eyenet.readings import CLOSED, OK, blank
 
 CONVINCING = 0.72  # a confidence that ends the search
+WIDE = 2.2  # times the measuring view: both corners of the lids
 LEVELS = 4  # the smallest tile is an eighth of the frame
 MIN_TILE_PX = 90
+MIN_WINDOW_PX = 12
+MIN_GAIN = 0.1  # in confidence, for another view to win
 CANDIDATES = 3
 HOMING_STEPS = 4
 MAX_SHIFT, MAX_ZOOM = 0.1, 0.2  # of a window: within these it counts as centred on the eye
@@ -23,7 +26,7 @@ def ideal_windows(readings: np.ndarray) -> np.ndarray:
     """The view in which each eye is best measured; the present one where no eye was seen."""
     by_iris, by_pupil = window.around(readings["iris"], WINDOW_PER_IRIS), window.around(readings["pupil"], 5.0)
     ideal = np.where(np.isnan(by_iris), by_pupil, by_iris)
-    ideal[:, 2] = np.fmax(ideal[:, 2], np.fmax(readings["pupil"][:, 2] * 1.7, 12))
+    ideal[:, 2] = np.fmax(ideal[:, 2], np.fmax(readings["pupil"][:, 2] * 1.7, MIN_WINDOW_PX))
     return np.where(np.isnan(ideal[:, :1]), readings["window"], ideal)
 
 
@@ -40,6 +43,16 @@ def home_in(network: Network, images: Sequence[np.ndarray], readings: np.ndarray
         if not len(moving):
             return
         readings[moving] = network.look([images[index] for index in moving], ideal[moving])
+
+
+def reconsider(network: Network, images: Sequence[np.ndarray], readings: np.ndarray) -> None:
+    """Tries, in place, whether a doubtful pupil is really a dark iris."""
+    doubtful = np.flatnonzero((readings["status"] == OK) & ~is_convincing(readings))
+    chosen, windows = [images[index] for index in doubtful], window.around(readings["pupil"][doubtful], WINDOW_PER_IRIS)
+    closer = network.look(chosen, np.maximum(windows, (-np.inf, -np.inf, MIN_WINDOW_PX)))
+    home_in(network, chosen, closer)
+    better = merit(closer) > merit(readings[doubtful]) + MIN_GAIN
+    readings[doubtful[better]] = closer[better]
 
 
 def merit(readings: np.ndarray) -> np.ndarray:
@@ -67,6 +80,7 @@ def _candidates(network: Network, images: Sequence[np.ndarray], tiles: list[np.n
                 own = own[(seen["status"][own] == OK) & differ(ideal[own], ideal[own[0]], 3)]
     seen, owners = seen[kept], owners[kept]
     home_in(network, [images[owner] for owner in owners], seen)
+    reconsider(network, [images[owner] for owner in owners], seen)
     return [seen[owners == owner] for owner in range(len(images))]
 
 

@@ -48,7 +48,15 @@ class Follower:
 
     def _look(self, images: Sequence[np.ndarray], place: np.ndarray) -> np.ndarray:
         readings = self.network.look(images, np.tile(place, (len(images), 1)))
+        # Up close a shut lid is only skin, so a wider view has to tell it from an eye that has gone.
+        gone = np.flatnonzero(readings["status"] == NO_EYE)
+        wider = self.network.look([images[frame] for frame in gone], readings["window"][gone] * (1, 1, search.WIDE))
+        shut = wider["status"] == CLOSED
+        readings[gone[~shut]] = wider[~shut]
+        for name in ("status", "confidence", "has_lids"):
+            readings[name][gone[shut]] = wider[name][shut]
         search.home_in(self.network, images, readings, SLACK)
+        search.reconsider(self.network, images, readings)
         return readings
 
     def _recover(self, images: Sequence[np.ndarray], readings: np.ndarray, frames: np.ndarray, eye: int) -> bool:
