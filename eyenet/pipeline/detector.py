@@ -10,6 +10,7 @@ from eyenet import checks, ellipse, window
 from eyenet.classic import hough
 from eyenet.classic.pupil import METHODS
 from eyenet.errors import InputError
+from eyenet.media.photos import grey
 from eyenet.models.file import load_model, model_hash
 from eyenet.models.mlp import MLP
 from eyenet.models.unet import WINDOW_PER_IRIS, UNet
@@ -17,7 +18,7 @@ from eyenet.pipeline import edge, search, segment
 from eyenet.pipeline.engine import Engine, Run
 from eyenet.pipeline.network import Network
 from eyenet.pipeline.tracking import Follower, find_homes
-from eyenet.readings import NO_EYE, OK, UNSURE, blank
+from eyenet.readings import CLOSED, NO_EYE, OK, UNSURE, blank
 
 MIN_CONFIDENCE = 0.45
 MIN_PAPER_CONFIDENCE = 0.1  # the paper's methods have no calibrated confidence, so only hopeless masks are withheld
@@ -70,6 +71,8 @@ class Detector:
         """The readings of each image, from left to right."""
         network = self.network
         found = search.find_eyes(network, images, eyes) if network else [_hough(image, eyes) for image in images]
+        if network:
+            images = _try_grey(network, images, found, eyes)
         counts = [len(readings) for readings in found]
         each = [image for image, count in zip(images, counts, strict=True) for _ in range(count)]
         readings = np.concatenate(found)
@@ -102,7 +105,7 @@ class Detector:
                     readings[part][traced] = walk.outline
         sure = readings["confidence"] >= (MIN_PAPER_CONFIDENCE if self.segmenter else MIN_CONFIDENCE)
         readings["status"][(readings["status"] == OK) & ~sure] = UNSURE
-        readings["iris"][readings["status"] == NO_EYE] = np.nan
+        readings["iris"][(readings["status"] == NO_EYE) | (readings["status"] == CLOSED)] = np.nan
 
 
 class Tracker:
@@ -130,6 +133,19 @@ def _hough(image: np.ndarray, eyes: int | None) -> np.ndarray:
             reading["window"] = window.around(reading["iris"], WINDOW_PER_IRIS)
         left += part.shape[1]
     return readings
+
+
+def _try_grey(
+    network: Network, images: Sequence[np.ndarray], found: list[np.ndarray], eyes: int | None
+) -> list[np.ndarray]:
+    """A strong cast or a patch of false colour can hide an eye. Updates `found`, and returns the images that won."""
+    images = list(images)
+    doubtful = [at for at, image in enumerate(images) if image.ndim == 3 and not search.is_convincing(found[at]).any()]
+    greys = [grey(images[at]) for at in doubtful]
+    for at, image, readings in zip(doubtful, greys, search.find_eyes(network, greys, eyes), strict=True):
+        if search.merit(readings).max() > search.merit(found[at]).max() + search.MIN_GAIN:
+            images[at], found[at] = image, readings
+    return images
 
 
 def _second_opinion(network: Network, images: Sequence[np.ndarray], readings: np.ndarray) -> None:

@@ -9,6 +9,7 @@ from eyenet.pipeline.network import Network
 from eyenet.readings import CLOSED, NO_EYE, OK, blank
 
 TRUSTED = 0.6  # a confidence that moves the window
+SURELY_GONE = 0.9  # where an eye just was, a blink is far likelier than its absence
 SLACK = 1.5  # the eye may drift this much further from the middle than in a photo before a second look is worth it
 PROBE_EVERY = 12  # lost frames between searches
 WIDE_SEARCH_EVERY = 16  # failed searches between those at every scale
@@ -51,10 +52,11 @@ class Follower:
         # Up close a shut lid is only skin, so a wider view has to tell it from an eye that has gone.
         gone = np.flatnonzero(readings["status"] == NO_EYE)
         wider = self.network.look([images[frame] for frame in gone], readings["window"][gone] * (1, 1, search.WIDE))
-        shut = wider["status"] == CLOSED
+        sure = np.minimum(wider["confidence"], readings["confidence"][gone])
+        shut = (wider["status"] == CLOSED) | ((wider["status"] == NO_EYE) & (sure < SURELY_GONE))
         readings[gone[~shut]] = wider[~shut]
-        for name in ("status", "confidence", "has_lids"):
-            readings[name][gone[shut]] = wider[name][shut]
+        readings["status"][gone[shut]], readings["has_lids"][gone[shut]] = CLOSED, True
+        readings["confidence"][gone[shut]] = np.where(wider["status"] == CLOSED, wider["confidence"], 1 - sure)[shut]
         search.home_in(self.network, images, readings, SLACK)
         search.reconsider(self.network, images, readings)
         return readings

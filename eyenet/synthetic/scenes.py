@@ -13,7 +13,7 @@ def random_scene(seed: int, size: tuple[int, int], iris_px: float) -> Scene:
     mouse = rng.random() < 0.17
     colour = rng.random() < (0.05 if mouse else 0.48)
     steep = not colour and not mouse and rng.random() < 0.55  # a camera worn on the head
-    yaw, pitch = rng.normal(0, (28, 22) if steep else (14, 8)).clip(-60, 60).tolist()
+    yaw, pitch = rng.normal(0, (32, 23) if steep else (14, 8)).clip(-68, 68).tolist()
     if rng.random() < (0.18 if colour else 0.33):
         ratio = rng.uniform(0.1, 0.88 if mouse else 0.85)
     else:
