@@ -9,8 +9,8 @@ from eyenet import ellipse
 
 INNER, OUTER = 0.07, 0.92  # of the way from pupil to limbus; both edges are blurred with their neighbours
 RINGS = 8
-LID_MARGIN = 0.025  # of the iris diameter, as are the next three
-LASH_WIDTH, LASH_REACH, GLINT_MARGIN = 0.035, 0.3, 0.012
+LID_MARGIN = 0.025  # of the iris diameter, as are the next four
+LASH_WIDTH, LASH_ROOT, LASH_REACH, GLINT_MARGIN = 0.035, 0.06, 0.3, 0.012
 GLINT_SPREADS, LASH_SPREADS = 3.5, 2.5
 
 
@@ -62,16 +62,21 @@ def _reflections(crop: np.ndarray, outward: np.ndarray, uncovered: np.ndarray, i
     excess = level - np.interp(outward * RINGS - 0.5, present, usual).astype(np.float32)
     # The darker side is free of reflections, so it alone tells how much the iris itself varies.
     spread = max(-np.percentile(excess[uncovered], 12), 0.012)
-    count, patches = cv2.connectedComponents(((excess > 0.6 * GLINT_SPREADS * spread) & (outward < 1)).astype(np.uint8))
-    has_core = np.bincount(patches[excess > GLINT_SPREADS * spread + 0.02], minlength=count) > 0
-    has_core[0] = False
-    return cv2.dilate(has_core[patches].astype(np.uint8), _disc(2 * GLINT_MARGIN * iris_px)) > 0
+    patches = _seeded((excess > 0.6 * GLINT_SPREADS * spread) & (outward < 1), excess > GLINT_SPREADS * spread + 0.02)
+    return cv2.dilate(patches, _disc(2 * GLINT_MARGIN * iris_px)) > 0
+
+
+def _seeded(marked: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """1 on the connected parts of `marked` that hold a seed."""
+    count, parts = cv2.connectedComponents(marked.astype(np.uint8))
+    return (np.bincount(parts[seeds & marked], minlength=count) > 0).astype(np.uint8)[parts]
 
 
 def _lashes(crop: np.ndarray, from_lids: np.ndarray, uncovered: np.ndarray, iris_px: float) -> np.ndarray:
-    """Thin dark lines near a lid that are deeper than the iris's own furrows."""
+    """Thin dark lines that start at a lid, or are far deeper than the iris's own furrows."""
     light = cv2.GaussianBlur(np.log(crop[..., 1].clip(0) + crop[..., 0].clip(0) + 0.1), (3, 3), 0)
     side = len(_disc(LASH_WIDTH * iris_px))
     depth = cv2.morphologyEx(light, cv2.MORPH_BLACKHAT, np.ones((side, side), np.uint8))
     limit = max(LASH_SPREADS * np.percentile(depth[uncovered], 65), 0.08)
-    return cv2.dilate(((depth > limit) & (from_lids < LASH_REACH) & uncovered).astype(np.uint8), _disc(2)) > 0
+    lines = _seeded((depth > limit) & (from_lids < LASH_REACH), (from_lids < LASH_ROOT) | (depth > 2 * limit))
+    return cv2.dilate(lines, _disc(2)) > 0

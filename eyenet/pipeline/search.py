@@ -51,7 +51,7 @@ def reconsider(network: Network, images: Sequence[np.ndarray], readings: np.ndar
     chosen, windows = [images[index] for index in doubtful], window.around(readings["pupil"][doubtful], WINDOW_PER_IRIS)
     closer = network.look(chosen, np.maximum(windows, (-np.inf, -np.inf, MIN_WINDOW_PX)))
     home_in(network, chosen, closer)
-    better = merit(closer) > merit(readings[doubtful]) + MIN_GAIN
+    better = is_convincing(closer) & (merit(closer) > merit(readings[doubtful]) + MIN_GAIN)
     readings[doubtful[better]] = closer[better]
 
 

@@ -9,7 +9,7 @@ from eyenet.pipeline.network import Network
 from eyenet.readings import CLOSED, NO_EYE, OK, blank
 
 TRUSTED = 0.6  # a confidence that moves the window
-SURELY_GONE = 0.9  # where an eye just was, a blink is far likelier than its absence
+SURELY_GONE = 0.8  # where an eye just was, a blink is far likelier than its absence
 SLACK = 1.5  # the eye may drift this much further from the middle than in a photo before a second look is worth it
 PROBE_EVERY = 12  # lost frames between searches
 WIDE_SEARCH_EVERY = 16  # failed searches between those at every scale
