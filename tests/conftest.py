@@ -1,3 +1,4 @@
+import logging
 import os
 
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # the tests run side by side
@@ -31,7 +32,8 @@ def command(capsys):
         status = main([str(word) for word in words])
         return status, "".join(capsys.readouterr())
 
-    return run
+    yield run
+    logging.getLogger("eyenet").handlers.clear()
 
 
 @pytest.fixture(scope="session")

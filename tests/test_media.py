@@ -84,7 +84,7 @@ def test_timestamps_of_the_wrong_length_are_named(tmp_path):
 
 
 def test_stacks_and_numbered_frames_are_recordings(tmp_path, eyes):
-    chosen = eyes[:120:10]
+    chosen = eyes[:36:3]
     for number, eye in enumerate(chosen):
         save(tmp_path / f"in/trial/frame{number}.png", eye.image)
     pages = [Image.fromarray(eye.image) for eye in chosen]

@@ -10,6 +10,7 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
@@ -65,29 +66,35 @@ def own_hydra() -> Iterator[None]:
         reason = str(error).split("\n")[0]
         if choices := getattr(error, "options", None):
             reason = f"{reason.split(': ')[-1]}; choose one of {', '.join(choices)}"
-        raise InputError(f"{getattr(error, 'override', '')} {reason}".strip().replace("use -m", "add -m")) from error
+        raise InputError(f"{getattr(error, 'override', '')} {reason}".strip()) from error
     finally:
         GlobalHydra.instance().hydra = outer
 
 
 def load(command: str, overrides: Sequence[str]) -> Options:
     groups = [word for word in overrides if command == "train" and word.split("=")[0] in ("model", "experiment")]
-    with own_hydra(), initialize_config_dir(str(CONF), version_base="1.3"):
-        defaults = compose(command, groups) if command == "train" else OmegaConf.load(CONF / f"{command}.yaml")
-        known = dict(_leaves(OmegaConf.to_container(defaults)))
-        for key in (word.split("=")[0] for word in overrides if word not in groups):
-            if key not in known:
+    with own_hydra():
+        # Composing the other commands would make their model= a choice among train's configs.
+        config: Any = _compose_training(groups) if command == "train" else OmegaConf.load(CONF / f"{command}.yaml")
+        known = dict(_leaves(OmegaConf.to_container(config)))
+        for override in OverridesParser.create().parse_overrides([word for word in overrides if word not in groups]):
+            if (key := override.key_or_group) not in known:
                 raise InputError(f"no setting {key}; {'add -m' if key.startswith('hydra') else suggestion(key, known)}")
-        # Hydra merges a mapping only into the keys that it knows already.
-        options = to_options(
-            compose(command, [f"+{word}" if word.startswith("classes={") else word for word in overrides])
-        )
+            if override.is_sweep_override():
+                raise InputError(f"{override.input_line}: write a list as [a,b], or add -m to sweep over it")
+            OmegaConf.update(config, key, override.value(), merge=False, force_add=True)
+        options = to_options(config)
     for key, value in _leaves(options):
         if isinstance(known.get(key), bool) and not isinstance(value, bool):
             raise InputError(f"{key}={value}: give true or false")
     if not isinstance(options.get("classes", {}), dict):
         raise InputError("give classes as a mapping in quotes, such as classes='{eye:pupil}'")
     return options
+
+
+def _compose_training(groups: list[str]) -> DictConfig:
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        return compose("train", groups)
 
 
 def to_options(config: DictConfig) -> Options:

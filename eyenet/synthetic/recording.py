@@ -33,9 +33,11 @@ def look_around(frames: int, scene: Scene = WIDE_OPEN, reach_deg: float = 25, se
 def write_video(path: Path, images: Iterable[np.ndarray], codec: str = "h264") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, FPS, options={"crf": "14", "preset": "veryfast"})
+        stream = container.add_stream(
+            codec, FPS, options={"crf": "14", "preset": "veryfast"} if codec == "h264" else {}
+        )
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number, image in enumerate(images):
             if not number:
                 stream.codec_context.height, stream.codec_context.width = image.shape[:2]

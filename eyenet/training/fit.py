@@ -12,7 +12,6 @@ import torch
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from tqdm import tqdm
 
-from eyenet import files
 from eyenet.device import has_bfloat16
 from eyenet.training.task import Task
 
@@ -20,17 +19,17 @@ CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_EVERY_S = 30
 
 
-class Checkpoint(pl.Callback):
-    """Saves when an epoch starts, which is the one moment from which Lightning resumes exactly."""
+class Checkpoint(pl.callbacks.Checkpoint):
+    """Saves when an epoch has ended, which is the moment from which Lightning resumes exactly."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.saved_at = path, time.monotonic()
 
-    def on_train_epoch_start(self, trainer: pl.Trainer, task: pl.LightningModule) -> None:
-        if trainer.strategy.broadcast(time.monotonic() - self.saved_at > CHECKPOINT_EVERY_S) and trainer.global_step:
-            with files.replacing(self.path) as partial:
-                trainer.save_checkpoint(partial if trainer.is_global_zero else self.path)
-                partial.touch()
+    def on_train_epoch_end(self, trainer: pl.Trainer, task: pl.LightningModule) -> None:
+        if trainer.strategy.broadcast(time.monotonic() - self.saved_at > CHECKPOINT_EVERY_S):
+            trainer.save_checkpoint(partial := self.path.with_suffix(".part"), weights_only=False)
+            if trainer.is_global_zero:
+                partial.replace(self.path)
             self.saved_at = time.monotonic()
 
 
@@ -74,7 +73,6 @@ class Fitter:
             callbacks=[Checkpoint(checkpoint)],
             default_root_dir=checkpoint.parent,  # where a requeued SLURM job looks for its checkpoint
             logger=False,
-            enable_checkpointing=False,
             enable_model_summary=False,
             enable_progress_bar=False,
             use_distributed_sampler=False,
