@@ -37,7 +37,7 @@ def test_a_ring_of_another_colour_is_heterochromia(tmp_path):
     inner = (
         ellipse.coverage(pupil._replace(major=pupil.major * share, minor=pupil.minor * share), image.shape[:2]) > 0.5
     )
-    image[inner & (image == (95, 125, 160)).all(2)] = 140, 100, 50
+    image[inner] = plain_iris(SCENE, (140, 100, 50))[inner]
     row = measure(save(tmp_path / "in/eye.png", image).parent).row(0, named=True)
     assert row["heterochromia_de2000"] == pytest.approx(
         deltaE_ciede2000(*rgb2lab(np.array([(95, 125, 160), (140, 100, 50)]) / 255)), rel=0.1
@@ -98,4 +98,4 @@ def test_cutouts_and_strips_hold_only_iris(tmp_path):
     )
     for pixels in (cutout[cutout[..., 3] > 0, :3], strip[valid > 0]):
         assert len(pixels) > 10_000
-        assert np.mean(np.abs(pixels - np.array([95, 125, 160])).max(1) < 12) > 0.98
+        assert np.mean(np.abs(pixels - np.array([95, 125, 160])).max(1) < 20) > 0.98

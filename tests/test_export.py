@@ -8,8 +8,8 @@ import pynwb
 import pytest
 
 import eyenet
-from eyenet.export import bids
-from eyenet.export.sessions import Session
+from eyenet.exports import bids
+from eyenet.exports.sessions import Session
 
 
 def test_bids_holds_degrees_sizes_and_blinks(results, scenes, tmp_path):

@@ -35,7 +35,7 @@ def coco(segmentation, name="Pupil", width=160):
 
 
 def cvat(shape):
-    return f'<?xml version="1.0"?><annotations><image name="eye.png" width="160" height="120">{shape}</image></annotations>'
+    return f'<annotations><image name="eye.png" width="160" height="120">{shape}</image></annotations>'
 
 
 def runs(flat):
@@ -44,10 +44,12 @@ def runs(flat):
 
 def deeplabcut():
     names = ",".join(f"pupil{at},pupil{at}" for at in range(8))
-    return f"scorer,,{',me' * 16}\nbodyparts,,,{names}\ncoords,,{',x,y' * 8}\nlabeled-data,v,eye.png,{','.join(map(str, ellipse.outline(PUPIL, 8).ravel()))}\n"
+    header = f"scorer,,{',me' * 16}\nbodyparts,,,{names}\ncoords,,{',x,y' * 8}"
+    return f"{header}\nlabeled-data,v,eye.png,{','.join(map(str, ellipse.outline(PUPIL, 8).ravel()))}\n"
 
 
 PACKED = coco_mask.encode(np.asfortranarray(IN_PUPIL, np.uint8))["counts"].decode()
+BOXED = str(runs(IN_PUPIL[30:85, 50:110].ravel()))[1:-1]
 TEXTS = {
     "labels.csv": f"{HEADER}\neye.png,80.3,58.6,36,28,30\n",
     "polygon.json": coco([POLYGON.ravel().tolist()]),
@@ -55,9 +57,7 @@ TEXTS = {
     "runs.json": coco({"size": SIZE, "counts": runs(IN_PUPIL.T.ravel())}),
     "ellipse.xml": cvat('<ellipse label="PUPIL" cx="80.8" cy="59.1" rx="14" ry="18" rotation="120"/>'),
     "polygon.xml": cvat(f'<polygon label="pupil" points="{";".join(f"{x},{y}" for x, y in POLYGON)}"/>'),
-    "mask.xml": cvat(
-        f'<mask label="pupil" left="50" top="30" width="60" height="55" rle="{str(runs(IN_PUPIL[30:85, 50:110].ravel()))[1:-1]}"/>'
-    ),
+    "mask.xml": cvat(f'<mask label="pupil" left="50" top="30" width="60" height="55" rle="{BOXED}"/>'),
     "eye.json": json.dumps(
         {"imagePath": "..\\old\\eye.png", "shapes": [{"label": "pupil", "points": POLYGON.tolist()}]}
     ),

@@ -56,7 +56,7 @@ class Part(NamedTuple):
 def in_parts(pool: Pool, job: Callable[..., Result], parts: Sequence[segments.Segment]) -> list[Result]:
     """The job's result for each part; or for the whole recording, where there is no index or it proves wrong."""
     try:
-        return list(pool.work(job, parts or [None]))
+        return list(pool.work(job, parts if parts else iter([None])))
     except segments.IndexMismatchError:
         return list(pool.work(job, [None]))
 

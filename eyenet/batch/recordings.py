@@ -31,7 +31,7 @@ def measure(job: Job, pool: Pool, settings: Settings, targets: Sequence[Target],
     names = {kind: f"{kind}/{source.name}.{suffix}" for kind, suffix in results.PER_RECORDING.items()}
     try:
         (plan,) = pool.work(partial(frames.plan, settings=settings), [source])
-        shared = {"source": source, "settings": settings, "labels": job.labels, "output": output}
+        shared: dict[str, Any] = {"source": source, "settings": settings, "labels": job.labels, "output": output}
         parts = frames.in_parts(pool, partial(frames.measure, plan=plan._replace(parts=[]), **shared), plan.parts)
     except InputError as error:
         entry.update(fault=str(error), unreadable=True)

@@ -45,7 +45,7 @@ def attempts(image: np.ndarray) -> Iterator[Attempt]:
             continue
         scores = _iris_likeness(smooth, circles)
         best = _polish(smooth, circles[scores.argmax()])
-        circle = ellipse.transform(ellipse.circle(*best[:2], 2 * best[2]), window.resampled(1 / factor)[:2])
+        circle = ellipse.transform(ellipse.circle(best[0], best[1], 2 * best[2]), window.resampled(1 / factor)[:2])
         yield Attempt(gain, picture, Ellipse(*circle.tolist()), float(_iris_likeness(smooth, best[None])[0]))
 
 
@@ -56,8 +56,8 @@ def find_iris(image: np.ndarray) -> tuple[Ellipse, float]:
 
 
 def _circles(picture: np.ndarray, low: float, high: float) -> np.ndarray:
-    radii = {"minRadius": int(low * WORK_PX), "maxRadius": int(high * WORK_PX) + 1}
-    found = cv2.HoughCircles(picture, cv2.HOUGH_GRADIENT, 1.5, low * WORK_PX / 2, param1=50, param2=12, **radii)
+    least, most = int(low * WORK_PX), int(high * WORK_PX) + 1
+    found = cv2.HoughCircles(picture, cv2.HOUGH_GRADIENT, 1.5, low * WORK_PX / 2, None, 50, 12, least, most)
     return np.empty((0, 3), np.float32) if found is None else found[0, :CIRCLES_PER_BAND]
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from eyenet import checks, runs
 from eyenet.cli.config import Options
 from eyenet.errors import InputError
-from eyenet.export import bids, pupil_player
-from eyenet.export.sessions import read_sessions
+from eyenet.exports import bids, pupil_player
+from eyenet.exports.sessions import read_sessions
 from eyenet.outcome import Outcome
 
 log = logging.getLogger("eyenet")
@@ -31,7 +31,7 @@ def run(options: Options) -> Outcome:
         elif kind == "pupil":
             pupil_player.write(sessions, folder, Path((runs.read_record(results) or {}).get("input", results)))
         else:
-            from eyenet.export import nwb
+            from eyenet.exports import nwb
 
             nwb.write(sessions, folder)
     for fault in faults:

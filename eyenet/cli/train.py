@@ -102,7 +102,7 @@ def _write(output: Path, trained: recipes.Trained, size: int) -> dict[str, Any]:
     save_model(trained.model, output / MODEL)
     write_rows(output / METRICS, trained.history)
     write_training(output, summary, trained.history, trained.scores, trained.cases)
-    scores = {"train_cost": last["train_cost"], "validation_cost": last["validation_cost"]}
+    scores: dict[str, Any] = {"train_cost": last["train_cost"], "validation_cost": last["validation_cost"]}
     scores |= {
         f"{name.replace('trained', 'held out').replace(' ', '_')}_iou": values.get("pupil_iou")
         for name, values in trained.scores.items()

@@ -126,7 +126,7 @@ def _from_page(state: Mapping[str, Any], blank: Label, eye: int) -> Label:
     status, lids = state["status"], np.array(state.get("lids") or [], float).reshape(-1, 2)
     pupil, iris = (Ellipse(*map(float, state[part])) if state.get(part) else MISSING for part in ("pupil", "iris"))
     if not pupil.known and state.get("centre"):
-        pupil = Ellipse(*map(float, state["centre"]), *MISSING[2:])
+        pupil = MISSING._replace(x=float(state["centre"][0]), y=float(state["centre"][1]))
     shapes = np.array([pupil, iris])
     if (
         status not in ("ok", *NO_PUPIL)
@@ -147,8 +147,8 @@ def _guess(detector: Detector, image: np.ndarray) -> list[dict[str, Any]]:
         is_open, lids = status not in NO_PUPIL, None
         if is_open and wide["has_lids"] and contour is not None:
             lids = np.column_stack([contour, np.ones(len(contour))]) @ window.to_image(wide["window"], MAP_PX).T
-        shapes = (reading["pupil"], reading["iris"]) if is_open else (MISSING, MISSING)
+        pupil, iris = (reading["pupil"], reading["iris"]) if is_open else (MISSING, MISSING)
         guesses.append(
-            {**_to_page("ok" if is_open else status, *shapes, lids), "confidence": float(reading["confidence"])}
+            {**_to_page("ok" if is_open else status, pupil, iris, lids), "confidence": float(reading["confidence"])}
         )
     return guesses

@@ -64,7 +64,7 @@ def _away_from_gaps(kept: np.ndarray, clock: np.ndarray, step_s: float) -> np.nd
     if not len(kept):
         return kept
     times, gaps = clock[kept], np.diff(clock[kept])
-    start, end = _runs(kept, clock, (gaps > max(PADDED_GAPS_S[0], 1.5 * step_s)) & (gaps < PADDED_GAPS_S[1]))
+    start, end = _runs(kept, clock, (gaps > max(PADDED_GAPS_S[0], 2.5 * step_s)) & (gaps < PADDED_GAPS_S[1]))
     return kept[
         ((times - start >= PADDING_S) | (start == times[0])) & ((end - times >= PADDING_S) | (end == times[-1]))
     ]

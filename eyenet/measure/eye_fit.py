@@ -18,6 +18,7 @@ QUIRK_SPREADS = np.array([0.02, 0.04, 0.05, 0])[GROUPS]  # neither outline is qu
 ERROR_FACTORS = np.array([1, 1, 2, 1])[GROUPS]  # lids hide the top and bottom of the limbus, so its shape errs alike
 MIN_ERROR = 0.001
 INDEPENDENT_VIEWS = 4  # outlines err alike in like views, so all the frames together count as this many
+MAX_ROUNDS = 8
 MAX_VIEWS = 300
 VIEW_CELL = 0.06  # limbus radii
 MIN_SPREAD = 0.25  # limbus radii that the pupil must travel: about 8 degrees
@@ -97,18 +98,22 @@ def fit(pupils: np.ndarray, irises: np.ndarray, lens: Lens) -> Fit | str:
         model = EyeModel(*map(float, (*(start + values[:2] * radius), limbus, distance, depth)))
         return Fit(model, float(np.exp(-abs(values[5]) * CORNEA_SPREAD)), np.append(values[6:], 0) * QUIRK_SPREADS)
 
-    def residuals(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    def residuals(values: np.ndarray, errors: np.ndarray, trust: np.ndarray) -> np.ndarray:
         misfit = _softened(unpack(values).misfit(lens, pupils, irises) / errors)
-        # Softening the priors too lets a mouse's eye be as unlike ours as it is.
-        return np.append(misfit * np.sqrt(weights * INDEPENDENT_VIEWS)[:, None], _softened(values[3:]))
+        return np.append(misfit * np.sqrt(weights * INDEPENDENT_VIEWS)[:, None], values[3:] * trust)
 
-    limits, values, errors = np.array([3, 3, 1, 20, 5, 2, *[5] * 6]), np.eye(12)[5] / 2, ERRORS
-    for _ in range(3):  # the cleaner the outlines prove, the less say anatomy has
-        values = least_squares(residuals, values, bounds=(-limits, limits), ftol=1e-3, max_nfev=25, args=(errors,)).x
-        misfit = unpack(values).misfit(lens, pupils, irises)
-        squares = weights @ misfit.clip(-4 * ERRORS, 4 * ERRORS) ** 2
-        errors = np.sqrt(np.bincount(GROUPS, squares) / np.bincount(GROUPS))[GROUPS] * ERROR_FACTORS + MIN_ERROR
-    found = unpack(values)
+    limits, values, errors, trust = np.array([3, 3, 1, 20, 5, 2, *[5] * 6]), np.eye(12)[5] / 2, ERRORS, np.ones(9)
+    for _ in range(MAX_ROUNDS):  # the cleaner the outlines prove, the less say anatomy has
+        values = least_squares(
+            residuals, values, bounds=(-limits, limits), ftol=1e-3, max_nfev=25, args=(errors, trust)
+        ).x
+        misfit = (found := unpack(values)).misfit(lens, pupils, irises)
+        squares = np.bincount(GROUPS, weights @ misfit.clip(-4 * ERRORS, 4 * ERRORS) ** 2) / np.bincount(GROUPS)
+        before, errors = errors, np.sqrt(squares)[GROUPS] * ERROR_FACTORS + MIN_ERROR
+        if found.foreshortening > 0.97 and values[3] < -1 and trust[0] == 1:
+            trust[0] = 0.1  # no cornea explains so much foreshortening: a smaller eye, such as a mouse's
+        elif (errors > 0.8 * before).all():
+            break
     is_loose = (weights @ _softened(misfit / ERRORS) ** 2).mean() > MAX_MISFIT**2
     if is_loose or found.model.limbus_distance_px > MAX_DISTANCE * found.model.limbus_radius_px:
         return "the outlines fit no eye that turns about one centre, as when the head moves before the camera"

@@ -11,6 +11,7 @@ INNER, OUTER = 0.07, 0.92  # of the way from pupil to limbus; both edges are blu
 RINGS = 8
 LID_MARGIN = 0.025  # of the iris diameter, as are the next four
 LASH_WIDTH, LASH_ROOT, LASH_REACH, GLINT_MARGIN = 0.035, 0.06, 0.3, 0.012
+CLUMP_DEPTH = 0.6  # in log brightness
 GLINT_SPREADS, LASH_SPREADS = 3.5, 2.5
 
 
@@ -33,8 +34,9 @@ class Iris(NamedTuple):
         from_lids = cv2.distanceTransform((opening > 0.6).astype(np.uint8), cv2.DIST_L2, 3) / limbus[2]
         usable = uncovered = ring & (from_lids > LID_MARGIN)
         if uncovered.sum() >= 4 * RINGS:
-            spoiled = _reflections(crop, outward, uncovered, limbus[2]) | _lashes(crop, from_lids, uncovered, limbus[2])
-            usable = uncovered & ~spoiled
+            usable = uncovered & ~_lashes(crop, from_lids, uncovered, limbus[2])
+        if usable.sum() >= 4 * RINGS:
+            usable = usable & ~_reflections(crop, outward, usable, limbus[2])
         return cls(pupil, limbus, outward, ring, uncovered, usable)
 
     def unwrap(self, picture: np.ndarray, size: tuple[int, int], scale: float = 1) -> np.ndarray:
@@ -61,7 +63,7 @@ def _reflections(crop: np.ndarray, outward: np.ndarray, uncovered: np.ndarray, i
     usual = [np.percentile(values[rings == ring], 40) for ring in present]
     excess = level - np.interp(outward * RINGS - 0.5, present, usual).astype(np.float32)
     # The darker side is free of reflections, so it alone tells how much the iris itself varies.
-    spread = max(-np.percentile(excess[uncovered], 12), 0.012)
+    spread = np.clip(-np.percentile(excess[uncovered], 12), 0.012, 0.08)
     patches = _seeded((excess > 0.6 * GLINT_SPREADS * spread) & (outward < 1), excess > GLINT_SPREADS * spread + 0.02)
     return cv2.dilate(patches, _disc(2 * GLINT_MARGIN * iris_px)) > 0
 
@@ -69,7 +71,7 @@ def _reflections(crop: np.ndarray, outward: np.ndarray, uncovered: np.ndarray, i
 def _seeded(marked: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """1 on the connected parts of `marked` that hold a seed."""
     count, parts = cv2.connectedComponents(marked.astype(np.uint8))
-    return (np.bincount(parts[seeds & marked], minlength=count) > 0).astype(np.uint8)[parts]
+    return (np.bincount(parts[seeds & marked], minlength=count) > 0).astype(np.uint8).take(np.asarray(parts, np.intp))
 
 
 def _lashes(crop: np.ndarray, from_lids: np.ndarray, uncovered: np.ndarray, iris_px: float) -> np.ndarray:
@@ -78,5 +80,7 @@ def _lashes(crop: np.ndarray, from_lids: np.ndarray, uncovered: np.ndarray, iris
     side = len(_disc(LASH_WIDTH * iris_px))
     depth = cv2.morphologyEx(light, cv2.MORPH_BLACKHAT, np.ones((side, side), np.uint8))
     limit = max(LASH_SPREADS * np.percentile(depth[uncovered], 65), 0.08)
-    lines = _seeded((depth > limit) & (from_lids < LASH_REACH), (from_lids < LASH_ROOT) | (depth > 2 * limit))
+    is_clump = light < np.median(light[uncovered]) - CLUMP_DEPTH  # lashes that lie too close to show as lines
+    marked = ((depth > limit) | is_clump) & (from_lids < LASH_REACH)
+    lines = _seeded(marked, (from_lids < LASH_ROOT) | (depth > 2 * limit))
     return cv2.dilate(lines, _disc(2)) > 0

@@ -14,7 +14,7 @@ MAX_BLINK_S = 0.5
 
 def downward(openings: np.ndarray) -> np.ndarray:
     """From maps (eyes, views, 40, 40), each eye's unit vector across its lids, toward the bottom of the image."""
-    slopes = np.stack(np.gradient(openings.astype(np.float32), axis=(3, 2)), 1).reshape(len(openings), 2, -1)
+    slopes = np.stack(list(np.gradient(openings.astype(np.float32), axis=(3, 2))), 1).reshape(len(openings), 2, -1)
     direction = np.linalg.eigh(slopes @ slopes.swapaxes(1, 2) + np.diag([0, 1e4]))[1][..., 1]
     return np.where(direction[:, 1:] < 0, -direction, direction)
 

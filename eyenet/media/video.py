@@ -38,7 +38,8 @@ class Recording:
     def decode(self) -> Iterator[tuple[av.VideoFrame | np.ndarray, float]]:
         """Frames not yet converted, for readers that want only some of them."""
         times, count = self.timestamps(), 0
-        for count, (picture, time_s) in enumerate(self._video() if is_video(self.path) else self._stills(), 1):
+        frames: Iterator = self._video() if is_video(self.path) else self._stills()
+        for count, (picture, time_s) in enumerate(frames, 1):
             if times is not None:
                 time_s = float(times[count - 1]) if count <= len(times) else np.nan
             yield picture, time_s

@@ -16,7 +16,7 @@ from eyenet.models.mlp import MLP
 from eyenet.models.unet import WINDOW_PER_IRIS, UNet
 from eyenet.pipeline import edge, search, segment
 from eyenet.pipeline.engine import Engine, Run
-from eyenet.pipeline.network import Network
+from eyenet.pipeline.network import Network, taken
 from eyenet.pipeline.tracking import Follower, find_homes
 from eyenet.readings import CLOSED, NO_EYE, OK, UNSURE, blank
 
@@ -90,7 +90,7 @@ class Detector:
         readings, known = blank(len(windows)), np.flatnonzero(np.isfinite(windows[:, 0]))
         readings["window"] = windows
         if self.network:
-            readings[known] = self.network.look([images[index] for index in known], windows[known])
+            readings[known] = self.network.look(taken(images, known), windows[known])
         return readings
 
     def finish(self, images: Sequence[np.ndarray], readings: np.ndarray, steps: int) -> None:
@@ -101,7 +101,7 @@ class Detector:
             for part in ("pupil", "iris"):
                 traced = np.flatnonzero((readings["status"] == OK) & (readings[part][:, 3] > 2))
                 if len(traced):
-                    walk = edge.explore([images[index] for index in traced], readings[traced], part, steps)
+                    walk = edge.explore(taken(images, traced), readings[traced], part, steps)
                     readings[part][traced] = walk.outline
         sure = readings["confidence"] >= (MIN_PAPER_CONFIDENCE if self.segmenter else MIN_CONFIDENCE)
         readings["status"][(readings["status"] == OK) & ~sure] = UNSURE
@@ -152,7 +152,7 @@ def _second_opinion(network: Network, images: Sequence[np.ndarray], readings: np
     """Averages in a closer, mirrored view, in place. A photo has no neighbouring frames to show up a fluke."""
     seen = np.flatnonzero(readings["status"] == OK)
     first = readings[seen]
-    second = network.look([images[index] for index in seen], search.ideal_windows(first) * (1, 1, ZOOM), mirrored=True)
+    second = network.look(taken(images, seen), search.ideal_windows(first) * (1, 1, ZOOM), mirrored=True)
     agree = second["status"] == OK
     for part in ("pupil", "iris"):
         mean = ellipse.mean(np.stack([first[part], second[part]]))

@@ -1,6 +1,6 @@
 """Looking through windows with the U-Net, and reading its maps as ellipses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -42,6 +42,10 @@ class Network:
         readings["pupil"], readings["iris"] = shapes[:, PUPIL], shapes[:, IRIS]
         readings["opening"] = maps[:, OPENING, :, :: -1 if mirrored else 1] * 255
         return readings
+
+
+def taken(images: Sequence[np.ndarray], positions: Iterable) -> list[np.ndarray]:
+    return [images[position] for position in positions]
 
 
 def _main_parts(maps: np.ndarray) -> np.ndarray:

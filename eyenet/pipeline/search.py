@@ -6,7 +6,7 @@ import numpy as np
 
 from eyenet import window
 from eyenet.models.unet import WINDOW_PER_IRIS
-from eyenet.pipeline.network import Network
+from eyenet.pipeline.network import Network, taken
 from eyenet.readings import CLOSED, OK, blank
 
 CONVINCING = 0.72  # a confidence that ends the search
@@ -42,13 +42,13 @@ def home_in(network: Network, images: Sequence[np.ndarray], readings: np.ndarray
         moving = np.flatnonzero((readings["status"] == OK) & differ(readings["window"], ideal, slack))
         if not len(moving):
             return
-        readings[moving] = network.look([images[index] for index in moving], ideal[moving])
+        readings[moving] = network.look(taken(images, moving), ideal[moving])
 
 
 def reconsider(network: Network, images: Sequence[np.ndarray], readings: np.ndarray) -> None:
     """Tries, in place, whether a doubtful pupil is really a dark iris."""
     doubtful = np.flatnonzero((readings["status"] == OK) & ~is_convincing(readings))
-    chosen, windows = [images[index] for index in doubtful], window.around(readings["pupil"][doubtful], WINDOW_PER_IRIS)
+    chosen, windows = taken(images, doubtful), window.around(readings["pupil"][doubtful], WINDOW_PER_IRIS)
     closer = network.look(chosen, np.maximum(windows, (-np.inf, -np.inf, MIN_WINDOW_PX)))
     home_in(network, chosen, closer)
     better = is_convincing(closer) & (merit(closer) > merit(readings[doubtful]) + MIN_GAIN)
@@ -68,7 +68,7 @@ def is_convincing(readings: np.ndarray) -> np.ndarray:
 def _candidates(network: Network, images: Sequence[np.ndarray], tiles: list[np.ndarray]) -> list[np.ndarray]:
     """For each image, the most promising of its tiles, homed in on."""
     owners = np.repeat(np.arange(len(images)), [len(windows) for windows in tiles])
-    seen = network.look([images[owner] for owner in owners], np.concatenate(tiles))
+    seen = network.look(taken(images, owners), np.concatenate(tiles))
     ideal, merits = ideal_windows(seen), merit(seen)
     kept: list[int] = []
     for owner in range(len(images)):
@@ -79,8 +79,8 @@ def _candidates(network: Network, images: Sequence[np.ndarray], tiles: list[np.n
                 kept.append(own[0])
                 own = own[(seen["status"][own] == OK) & differ(ideal[own], ideal[own[0]], 3)]
     seen, owners = seen[kept], owners[kept]
-    home_in(network, [images[owner] for owner in owners], seen)
-    reconsider(network, [images[owner] for owner in owners], seen)
+    home_in(network, taken(images, owners), seen)
+    reconsider(network, taken(images, owners), seen)
     return [seen[owners == owner] for owner in range(len(images))]
 
 
@@ -92,10 +92,8 @@ def find_one(network: Network, images: Sequence[np.ndarray], min_side: float = M
         pending = np.flatnonzero(~is_convincing(best) & ((sides >= min_side) | (level == 0)))
         if not len(pending):
             break
-        tiles = [window.tiles(images[index].shape, sides[index]) for index in pending]
-        for index, found in zip(
-            pending, _candidates(network, [images[index] for index in pending], tiles), strict=True
-        ):
+        tiles = [window.tiles(images[index].shape, sides[index]) for index in pending.tolist()]
+        for index, found in zip(pending, _candidates(network, taken(images, pending), tiles), strict=True):
             # Among many small tiles something always looks a little like an eye.
             merits = merit(found) - 0.04 * level
             if level == 0 or merits.max() > merit(best[index]):
@@ -123,9 +121,7 @@ def find_partners(network: Network, images: Sequence[np.ndarray], known: np.ndar
         if room[along] and len(windows):
             tiles[index] = windows
     if tiles:
-        for index, found in zip(
-            tiles, _candidates(network, [images[i] for i in tiles], list(tiles.values())), strict=True
-        ):
+        for index, found in zip(tiles, _candidates(network, taken(images, tiles), list(tiles.values())), strict=True):
             found = found[are_pair(np.broadcast_to(known[index], (len(found), 3)), ideal_windows(found))]
             if len(found):
                 partners[index] = found[merit(found).argmax()]
@@ -138,7 +134,7 @@ def find_eyes(network: Network, images: Sequence[np.ndarray], eyes: int | None) 
     second = blank(len(images))
     if eyes != 1:
         seen = np.flatnonzero(first["status"] == OK)
-        second[seen] = find_partners(network, [images[index] for index in seen], ideal_windows(first[seen]))
+        second[seen] = find_partners(network, taken(images, seen), ideal_windows(first[seen]))
     found = []
     for image, pair in zip(images, np.stack([first, second], 1), strict=True):
         if eyes != 2 and not is_convincing(pair[1]):

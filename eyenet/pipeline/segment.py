@@ -42,7 +42,7 @@ def segment_pupils(segmenter: Segmenter, images: Sequence[np.ndarray], readings:
     found = np.flatnonzero(readings["status"] == OK)
     if not len(found):
         return
-    coverages = segmenter(np.stack([iris_crop(images[index], readings["iris"][index]) for index in found]))
+    coverages = segmenter(np.stack([iris_crop(images[index], readings["iris"][index]) for index in found.tolist()]))
     for index, coverage in zip(found, coverages, strict=True):
         reading, filled = readings[index], np.zeros(coverage.shape, np.uint8)
         if (contour := largest_part(coverage > 0.5)) is not None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eyenet.pipeline import search
-from eyenet.pipeline.network import Network
+from eyenet.pipeline.network import Network, taken
 from eyenet.readings import CLOSED, NO_EYE, OK, blank
 
 TRUSTED = 0.6  # a confidence that moves the window
@@ -51,7 +51,7 @@ class Follower:
         readings = self.network.look(images, np.tile(place, (len(images), 1)))
         # Up close a shut lid is only skin, so a wider view has to tell it from an eye that has gone.
         gone = np.flatnonzero(readings["status"] == NO_EYE)
-        wider = self.network.look([images[frame] for frame in gone], readings["window"][gone] * (1, 1, search.WIDE))
+        wider = self.network.look(taken(images, gone), readings["window"][gone] * (1, 1, search.WIDE))
         sure = np.minimum(wider["confidence"], readings["confidence"][gone])
         shut = (wider["status"] == CLOSED) | ((wider["status"] == NO_EYE) & (sure < SURELY_GONE))
         readings[gone[~shut]] = wider[~shut]
@@ -65,7 +65,7 @@ class Follower:
         """Searches these frames afresh. True if the eye turned up somewhere else."""
         if not len(frames):
             return False
-        chosen, home = [images[frame] for frame in frames], self.windows[eye]
+        chosen, home = taken(images, frames), self.windows[eye]
         if len(self.windows) == 2:
             found = np.array([self._own(pair, eye) for pair in search.find_eyes(self.network, chosen, None)])
         elif np.isnan(home[0]) or self.failures % WIDE_SEARCH_EVERY == WIDE_SEARCH_EVERY - 1:

@@ -27,7 +27,7 @@ def lines(
         axes.errorbar(
             [str(value) for value in x] if named_x else x,
             y,
-            *errors,
+            errors[0] if errors else None,
             fmt=style,
             label=name,
             capsize=3,

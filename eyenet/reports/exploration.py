@@ -118,7 +118,9 @@ def _edge_explorer(image: np.ndarray, eye: np.ndarray) -> Section:
             picture, ellipse.transform(walk.outline[0], window.inverse(window.to_image(square[0], size_px))), colour
         )
         for point, weight in zip(window.from_image(square, size_px, walk.points)[0], walk.weights[0], strict=True):
-            drawing.outline(picture, ellipse.circle(*point, 5), drawing.TRUTH if weight > 0.1 else drawing.LIDS)
+            drawing.outline(
+                picture, ellipse.circle(point[0], point[1], 5), drawing.TRUTH if weight > 0.1 else drawing.LIDS
+            )
         gallery.append(Picture.of(picture, part))
     text = (
         "From the network's outline. Green steps found the edge; yellow ones met a glint, lash or lid, and are bridged."

@@ -1,11 +1,12 @@
 """Runs a task on Lightning, with progress, checkpoints and resuming."""
 
 import logging
-import math
+import sys
 import time
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pytorch_lightning as pl
 import torch
@@ -19,17 +20,23 @@ CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_EVERY_S = 30
 
 
-class Checkpoint(pl.callbacks.Checkpoint):
-    """Saves when an epoch has ended, which is the moment from which Lightning resumes exactly."""
+class Progress(pl.Callback):
+    """Adds the rows of history, shows them, and saves a checkpoint now and then."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.saved_at = path, time.monotonic()
+    def __init__(self, checkpoint: Path, bar: tqdm) -> None:
+        self.checkpoint, self.bar, self.saved_at = checkpoint, bar, time.monotonic()
 
-    def on_train_epoch_end(self, trainer: pl.Trainer, task: pl.LightningModule) -> None:
+    def on_train_batch_end(self, trainer: pl.Trainer, task: Any, *_: Any) -> None:
+        step = trainer.global_step
+        self.bar.update(step - self.bar.n)
+        if step % task.row_steps and step < task.steps:
+            return
+        task.history.append(row := {"step": step, **task.figures()})
+        self.bar.set_postfix(cost=row["train_cost"], validation=row["validation_cost"], refresh=False)
         if trainer.strategy.broadcast(time.monotonic() - self.saved_at > CHECKPOINT_EVERY_S):
-            trainer.save_checkpoint(partial := self.path.with_suffix(".part"), weights_only=False)
+            trainer.save_checkpoint(partial := self.checkpoint.with_suffix(".part"), weights_only=False)
             if trainer.is_global_zero:
-                partial.replace(self.path)
+                partial.replace(self.checkpoint)
             self.saved_at = time.monotonic()
 
 
@@ -49,15 +56,9 @@ class Fitter:
             warnings.simplefilter("ignore", PossibleUserWarning)  # advice on loaders and eval mode, both chosen here
             warnings.filterwarnings("ignore", ".*LeafSpec")  # from Lightning's own use of torch
             trainer = self._trainer(task, checkpoint)
-            with tqdm(
-                total=task.steps, desc="training", leave=False, mininterval=1, disable=not trainer.is_global_zero
-            ) as bar:
-
-                def show(row: dict[str, float]) -> None:
-                    bar.set_postfix(cost=row["train_cost"], validation=row["validation_cost"], refresh=False)
-                    bar.update(row["step"] - bar.n)
-
-                task.on_row = show
+            pace_s, is_quiet = 0.2 if sys.stderr.isatty() else 10, not trainer.is_global_zero
+            with tqdm(total=task.steps, desc="training", leave=False, mininterval=pace_s, disable=is_quiet) as bar:
+                trainer.callbacks.append(Progress(checkpoint, bar))  # type: ignore[attr-defined]
                 trainer.fit(task, ckpt_path=checkpoint if checkpoint.is_file() else None, weights_only=True)
         self.writes_results = trainer.is_global_zero
 
@@ -69,8 +70,7 @@ class Fitter:
             strategy="ddp" if self.processes * self.nodes > 1 else "auto",
             precision="bf16-mixed" if task.mixed_precision and has_bfloat16(self.device) else "32-true",
             max_steps=task.steps,
-            max_epochs=math.ceil(task.steps / task.epoch_steps),
-            callbacks=[Checkpoint(checkpoint)],
+            enable_checkpointing=False,
             default_root_dir=checkpoint.parent,  # where a requeued SLURM job looks for its checkpoint
             logger=False,
             enable_model_summary=False,

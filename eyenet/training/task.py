@@ -1,6 +1,6 @@
 """What every training task shares: batches by step number, and a history that survives a resume."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import pytorch_lightning as pl
@@ -9,44 +9,37 @@ from torch.utils.data import DataLoader, Dataset, Sampler
 from eyenet.models.mlp import MLP
 from eyenet.models.unet import UNet
 
-MAX_EPOCH_STEPS = 250
+MAX_ROW_STEPS = 250
 
 
 class StepNumbers(Sampler[int]):
-    """Each process's share of an epoch's batches. Lightning calls `set_epoch`."""
+    """This process's batches, from wherever training stands, so that a resumed run sees what a whole one does."""
 
     def __init__(self, steps: int, trainer: pl.Trainer) -> None:
-        self.steps, self.rank, self.world = steps, trainer.global_rank, trainer.world_size
-        self.epoch = trainer.current_epoch
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
+        self.steps, self.trainer = steps, trainer
 
     def __len__(self) -> int:
         return self.steps
 
     def __iter__(self) -> Iterator[int]:
-        for step in range(self.steps):
-            yield (self.epoch * self.steps + step) * self.world + self.rank
+        trainer = self.trainer
+        for step in range(trainer.global_step, self.steps):
+            yield step * trainer.world_size + trainer.global_rank
 
 
 class Task(pl.LightningModule):
-    """An epoch is a fixed number of steps; each ends with a row of history and a chance to checkpoint."""
+    """One long epoch, with a row of history every `row_steps`."""
 
     mixed_precision = False
 
-    def __init__(self, batches: Dataset, steps: int, epoch_steps: int, loaders: int = 0) -> None:
+    def __init__(self, batches: Dataset, steps: int, row_steps: int, loaders: int = 0) -> None:
         super().__init__()
         self.batches, self.steps, self.loaders = batches, steps, loaders
-        self.epoch_steps = max(1, min(epoch_steps, MAX_EPOCH_STEPS))
+        self.row_steps = max(1, min(row_steps, MAX_ROW_STEPS))
         self.history: list[dict[str, float]] = []
-        self.on_row: Callable[[dict[str, float]], None] = lambda row: None
 
     def train_dataloader(self) -> DataLoader:
-        steps = StepNumbers(self.epoch_steps, self.trainer)
-        return DataLoader(
-            self.batches, None, sampler=steps, num_workers=self.loaders, persistent_workers=self.loaders > 0
-        )
+        return DataLoader(self.batches, None, sampler=StepNumbers(self.steps, self.trainer), num_workers=self.loaders)
 
     def figures(self) -> dict[str, float]:
         """The training and validation cost now."""
@@ -54,10 +47,6 @@ class Task(pl.LightningModule):
 
     def trained_model(self) -> MLP | UNet:
         raise NotImplementedError
-
-    def on_train_epoch_end(self) -> None:
-        self.history.append({"step": self.global_step, **self.figures()})
-        self.on_row(self.history[-1])
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["history"] = self.history

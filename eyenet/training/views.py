@@ -85,7 +85,8 @@ class Views(Dataset):
 
     def _view(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         if example.exact and rng.random() < BLANK_SHARE:
-            shade = np.linspace(*rng.integers(256, size=2).clip(0, rng.choice([12, 255])), RENDER_PX, dtype=np.uint8)
+            left, right = rng.integers(256, size=2).clip(0, rng.choice([12, 255]))
+            shade = np.linspace(left, right, RENDER_PX, dtype=np.uint8)
             example = replace(example, image=np.tile(shade, (RENDER_PX, 1)), status="no_eye", opening=None)
         affine = _random_affine(example, rng, 1.0 if example.exact else self.distortion)
         image, frame = example.image, np.array([0, 0, *example.image.shape[1::-1]])

@@ -14,7 +14,7 @@ from pynwb.epoch import TimeIntervals
 from pynwb.file import Subject
 
 from eyenet import files
-from eyenet.export.sessions import Session, Track, gaze_deg, pupil_size
+from eyenet.exports.sessions import Session, Track, gaze_deg, pupil_size
 
 
 def write(sessions: Sequence[Session], output: Path) -> None:
@@ -27,7 +27,8 @@ def write(sessions: Sequence[Session], output: Path) -> None:
         )
         module = content.create_processing_module(name="behavior", description="Pupil size, gaze and closures")
         start_s = min(track.frames()["time_s"][0] for track in session.tracks)
-        sizes, places = [], []
+        sizes: list[pynwb.TimeSeries] = []
+        places: list[SpatialSeries] = []
         for number, track in enumerate(session.tracks):
             eye = f"{track.side}_eye" if track.side else f"eye{number}"
             size, positions = _series(track, eye, start_s)

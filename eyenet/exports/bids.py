@@ -14,7 +14,7 @@ import polars as pl
 
 from eyenet import files
 from eyenet.errors import InputError
-from eyenet.export.sessions import Session, Track, gaze_deg, pupil_size
+from eyenet.exports.sessions import Session, Track, gaze_deg, pupil_size
 
 MAX_ROWS_PER_FRAME = 1000
 DESCRIPTION = "dataset_description.json"

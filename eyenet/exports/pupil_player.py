@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from eyenet import files
-from eyenet.export.sessions import Session, Track
+from eyenet.exports.sessions import Session, Track
 from eyenet.media.video import Recording
 
 NAME = "pupil_positions.csv"
@@ -39,7 +40,7 @@ def write(sessions: Sequence[Session], output: Path, recorded: Path) -> None:
 
 def _rows(track: Track) -> pl.DataFrame:
     frames, column, facts = track.frames(), pl.col, track.facts
-    in_mm = (
+    in_mm: dict[str, Any] = (
         {"diameter_3d": "pupil_mm", "circle_3d_radius": column("pupil_mm") / 2} if "pupil_mm" in frames.columns else {}
     )
     stretches = facts["eyes"][track.eye]["stretches"]
