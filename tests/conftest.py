@@ -5,7 +5,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # the tests run side by sid
 
 import pytest
 import torch
-from eyes import portrait, save
+from eyes import save
 from hypothesis import settings
 
 import eyenet
@@ -14,6 +14,7 @@ from eyenet.formats.label import Label
 from eyenet.formats.label_table import write_labels
 from eyenet.synthetic.recording import look_around, write_video
 from eyenet.synthetic.render import render
+from eyenet.synthetic.scenes import portrait
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

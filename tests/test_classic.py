@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from eyes import portrait, pupil_overlaps, save
+from eyes import pupil_overlaps, save
 
 import eyenet
 from eyenet import ellipse
 from eyenet.classic import hough, pupil
 from eyenet.synthetic.render import render
+from eyenet.synthetic.scenes import portrait
 
 
 @pytest.mark.parametrize(("size", "iris_px"), [((80, 100), 45), ((600, 900), 330), ((400, 600), 90)])

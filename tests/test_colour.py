@@ -3,7 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from eyes import portrait, save
+from eyes import save
 from PIL import Image
 from skimage.color import deltaE_ciede2000, rgb2lab
 
@@ -11,7 +11,8 @@ import eyenet
 from eyenet import ellipse
 from eyenet.measure import srgb
 from eyenet.synthetic.render import render
-from eyenet.synthetic.swatches import SPACES, in_space, plain_iris
+from eyenet.synthetic.scenes import portrait
+from eyenet.synthetic.swatches import plain_iris, save_forms
 
 LAB = ["iris_lab_l", "iris_lab_a", "iris_lab_b"]
 SCENE = portrait(3, (480, 640), 250)
@@ -45,14 +46,7 @@ def test_a_ring_of_another_colour_is_heterochromia(tmp_path):
 
 
 def test_one_photo_in_every_form_has_one_colour(tmp_path):
-    image, exif = render(SCENE).image, Image.Exif()
-    exif[274] = 6
-    for name in SPACES:
-        pixels, profile = in_space(image, name)
-        save(tmp_path / f"in/{name}.jpg", pixels, icc_profile=profile, quality=97)
-    save(tmp_path / "in/turned.jpg", np.rot90(image), exif=exif, quality=97)
-    save(tmp_path / "in/half.png", cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    cv2.imwrite(str(tmp_path / "in/deep.tif"), image[..., ::-1].astype(np.uint16) * 257)
+    save_forms(render(SCENE).image, tmp_path / "in")
     lab = measure(tmp_path / "in").select(LAB).to_numpy()
     assert len(lab) == 6
     assert np.linalg.norm(lab[:, None] - lab, axis=2).max() < 1

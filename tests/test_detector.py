@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from eyes import portrait
 
 from eyenet import ellipse
 from eyenet.live import Live
@@ -13,7 +12,7 @@ from eyenet.pipeline.engine import Engine
 from eyenet.readings import CLOSED, NO_EYE, OK
 from eyenet.synthetic.geometry import Camera, Pose
 from eyenet.synthetic.render import render
-from eyenet.synthetic.scenes import random_scene
+from eyenet.synthetic.scenes import portrait, random_scene
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from eyes import portrait, save
+from eyes import save
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
@@ -16,6 +16,7 @@ from eyenet.labelling.server import create_app
 from eyenet.labelling.store import Store
 from eyenet.pipeline.detector import Detector
 from eyenet.synthetic.render import render
+from eyenet.synthetic.scenes import portrait
 
 LABEL = {"status": "ok", "pupil": [80, 60, 30, 28, 15]}
 BROWSER, DRIVER = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")

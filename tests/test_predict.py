@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 import torch
-from eyes import contents, portrait, pupil_overlaps, save
+from eyes import contents, pupil_overlaps, save
 from PIL import Image
 
 import eyenet
@@ -17,6 +17,7 @@ from eyenet.batch.pool import open_pool
 from eyenet.media import segments
 from eyenet.media.video import Recording
 from eyenet.synthetic.render import render
+from eyenet.synthetic.scenes import portrait
 
 
 @pytest.fixture

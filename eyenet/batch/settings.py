@@ -1,8 +1,8 @@
 """The settings that shape prediction's results. conf/predict.yaml describes them and holds their defaults."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class Settings:
         checks.box("white_balance", None if self.white_balance == "sclera" else self.white_balance, " or sclera")
         if self.mm_per_px and self.iris_mm:
             raise InputError("give mm_per_px or iris_mm, not both")
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: options[field.name] for field in fields(cls)})
 
     @property
     def eye_count(self) -> int | None:

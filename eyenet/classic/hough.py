@@ -1,7 +1,6 @@
 """Chen's iris finder: a Hough transform, tried again and again under a rising gain."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -13,10 +12,14 @@ from eyenet.media.photos import grey
 
 WORK_PX = 200  # the longer side, so that one set of settings serves every size of photo
 GAINS = (1.0, 1.3, 1.7, 2.3, 3.2)
-RADII = (0.035, 0.07, 0.12, 0.2, 0.32, 0.5)  # bands, as shares of the longer side
-CIRCLES_PER_BAND = 4
-MIN_SCORE = 0.01
-SIDES = np.radians(np.concatenate([np.linspace(-30, 55, 14), np.linspace(125, 210, 14)]))  # where lids seldom reach
+RADII = np.geomspace(0.035, 0.5, 22)  # as shares of the longer side
+CIRCLES_PER_RADIUS = 3
+MIN_SLOPE = 1.5  # levels per pixel
+HALF_SLOPE = 5.0  # an edge this steep counts half, so that a few glints cannot outvote a long faint edge
+MOVES = np.stack(np.meshgrid(*[[0, -1, 1]] * 3), -1).reshape(-1, 3)
+MIN_SCORE = 0.03
+SIDES = np.radians([*np.linspace(-20, 50, 12), *np.linspace(130, 200, 12)])  # where lids seldom reach
+OUTWARD = np.column_stack([np.cos(SIDES), np.sin(SIDES)]).astype(np.float32)
 
 
 class Attempt(NamedTuple):
@@ -35,54 +38,84 @@ def attempts(image: np.ndarray) -> Iterator[Attempt]:
     factor = WORK_PX / max(image.shape[:2])
     size = [max(1, round(side * factor)) for side in image.shape[1::-1]]
     small = grey(cv2.resize(image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR))
-    small = cv2.medianBlur(cv2.convertScaleAbs(small, alpha=255 / max(np.percentile(small, 99), 1)), 3)
+    small = cv2.medianBlur((255 * (small / max(np.percentile(small, 99), 1)).clip(0, 1) ** 0.7).astype(np.uint8), 3)
     smooth = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 1)
+    field = np.dstack([smooth, *(cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))])
     for gain in GAINS:
         picture = cv2.GaussianBlur(boost(small, gain), (0, 0), 1.2)
-        circles = np.concatenate([_circles(picture, *band) for band in pairwise(RADII)])
+        circles = _circles(picture)
         if not len(circles):
             yield Attempt(gain, picture, MISSING, 0)
             continue
-        scores = _iris_likeness(smooth, circles)
-        best = _polish(smooth, circles[scores.argmax()])
+        circles = _polish(field, circles)
+        scores = _iris_likeness(field, circles)
+        best = circles[scores.argmax()]
         circle = ellipse.transform(ellipse.circle(best[0], best[1], 2 * best[2]), window.resampled(1 / factor)[:2])
-        yield Attempt(gain, picture, Ellipse(*circle.tolist()), float(_iris_likeness(smooth, best[None])[0]))
+        yield Attempt(gain, picture, Ellipse(*circle.tolist()), float(scores.max()))
 
 
 def find_iris(image: np.ndarray) -> tuple[Ellipse, float]:
     """The limbus, and from 0 to 1 how clearly it stands out."""
     best = max(attempts(image), key=lambda attempt: attempt.score)
-    return (best.circle, min(1, best.score * 5)) if best.score > MIN_SCORE else (MISSING, 0)
+    return (best.circle, min(1, best.score * 2)) if best.score > MIN_SCORE else (MISSING, 0)
 
 
-def _circles(picture: np.ndarray, low: float, high: float) -> np.ndarray:
-    least, most = int(low * WORK_PX), int(high * WORK_PX) + 1
-    found = cv2.HoughCircles(picture, cv2.HOUGH_GRADIENT, 1.5, low * WORK_PX / 2, None, 50, 12, least, most)
-    return np.empty((0, 3), np.float32) if found is None else found[0, :CIRCLES_PER_BAND]
+def _circles(picture: np.ndarray) -> np.ndarray:
+    """The best-voted centre for each radius, as rows of x, y and radius.
+
+    OpenCV's transform lets every edge vote both ways, so lids and brows outvote the limbus. Here an edge votes only
+    toward its darker side, and a circle needs votes from both its left and its right.
+    """
+    dx, dy = (cv2.Sobel(picture, cv2.CV_32F, order, 1 - order, scale=1 / 8) for order in (1, 0))
+    slope = cv2.magnitude(dx, dy)
+    y, x = np.nonzero((slope > MIN_SLOPE) & (np.abs(dx) > 0.55 * slope))
+    cos, sin, weights = dx[y, x] / slope[y, x], dy[y, x] / slope[y, x], slope[y, x] / (slope[y, x] + HALF_SLOPE)
+    found = []
+    for radius in RADII * WORK_PX:
+        cell = max(radius / 10, 1)
+        height, width = (int(side / cell) + 1 for side in picture.shape)
+        rows, columns = np.round((y - radius * sin) / cell), np.round((x - radius * cos) / cell)
+        inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+        cells = (((cos > 0) * height + rows) * width + columns)[inside].astype(int)
+        sides = np.bincount(cells, weights[inside], 2 * height * width).reshape(2, height, width).astype(np.float32)
+        votes = np.prod([cv2.GaussianBlur(side, (5, 5), 1) for side in sides], 0)
+        for _ in range(CIRCLES_PER_RADIUS):
+            _, most, _, centre = cv2.minMaxLoc(votes)
+            found += [(centre[0] * cell, centre[1] * cell, radius)] * (most > 0)
+            cv2.circle(votes, centre, 3, 0, cv2.FILLED)
+    return np.array(found).reshape(-1, 3)
 
 
-def _polish(smooth: np.ndarray, circle: np.ndarray) -> np.ndarray:
-    """Votes place a circle only to a cell of the accumulator."""
-    moves = np.stack(np.meshgrid(*[[0, -1, 1]] * 3), -1).reshape(-1, 3)
-    for step in (0.08, 0.04, 0.04, 0.02):
-        trials = circle + moves * step * circle[2]
-        circle = trials[_iris_likeness(smooth, trials).argmax()]
-    return circle
+def _polish(field: np.ndarray, circles: np.ndarray) -> np.ndarray:
+    """Votes place a circle only to a cell of the accumulator. The likeliest few are moved onto their edges."""
+    for step, kept in ((0.08, 20), (0.04, 10), (0.02, 10)):
+        circles = circles[np.argsort(-_edge(field, circles, step))[:kept]]
+        trials = circles[:, None] + MOVES * step * circles[:, None, 2:]
+        circles = trials[np.arange(len(circles)), _edge(field, trials, step / 2).argmax(1)]
+    return circles
 
 
-def _iris_likeness(smooth: np.ndarray, circles: np.ndarray) -> np.ndarray:
-    """A limbus is darker within than without, on both sides, and holds something darker still."""
+def _ring(field: np.ndarray, circles: np.ndarray, scale: float) -> np.ndarray:
+    """`field`, which is grey with its slopes in x and y, along both sides of circles (..., 3)."""
+    flat = circles.reshape(-1, 1, 3).astype(np.float32)
+    read = cv2.remap(field, flat[..., :2] + flat[..., 2:] * scale * OUTWARD, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    return read.reshape(*circles.shape[:-1], len(OUTWARD), 3)
 
-    def ring(scale: float, margin: float = 0) -> np.ndarray:
-        radius = circles[:, 2:] * scale + margin
-        x, y = circles[:, :1] + radius * np.cos(SIDES), circles[:, 1:2] + radius * np.sin(SIDES)
-        return cv2.remap(
-            smooth, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
 
-    steps = (ring(1.04, 1.5) - ring(0.96, -1.5)).reshape(len(circles), 2, -1) / 255
-    sides = np.sort(steps, 2)[..., : len(SIDES) // 3].mean(2)
-    edge = 0.7 * sides.min(1) + 0.3 * sides.max(1)
-    core, body, around = (np.median(ring(scale), 1) for scale in (0.2, 0.75, 1.25))
-    has_pupil = np.clip((body - core) / (body + 10), -0.3, 0.4)
-    return edge * (1 + 1.5 * has_pupil) * np.sqrt(around / 255) * (circles[:, 2] / (0.15 * WORK_PX)) ** 0.25
+def _edge(field: np.ndarray, circles: np.ndarray, slack: float = 0.02) -> np.ndarray:
+    """From 0 to 1, how steeply and how straight outward both sides brighten, within `slack` radii."""
+    near = np.stack([_ring(field, circles, 1 + shift) for shift in (-slack, slack)])
+    outward = np.maximum(near[..., 1] * OUTWARD[:, 0] + near[..., 2] * OUTWARD[:, 1], 0)
+    straight = (outward**2 / (near[..., 1] ** 2 + near[..., 2] ** 2 + 0.5)) ** 2
+    evidence = (straight * straight * outward / (outward + HALF_SLOPE)).max(0)
+    return np.sqrt(evidence.reshape(*circles.shape[:-1], 2, -1).mean(-1).prod(-1))
+
+
+def _iris_likeness(field: np.ndarray, circles: np.ndarray) -> np.ndarray:
+    """A limbus is a thin edge, unlike an eye socket, with light beyond it and a pupil within."""
+    edge = _edge(field, circles)
+    beside = np.mean([_edge(field, circles * (1, 1, scale)) for scale in (0.8, 1.25)], 0)
+    within = circles[:, None, None] + MOVES[MOVES[:, 2] == 0, None] * 0.06 * circles[:, None, None, 2:]
+    pupil = _edge(field, within * [(1, 1, scale) for scale in np.geomspace(0.2, 0.6, 7)], 0.05).max((1, 2))
+    around = np.median(_ring(field, circles, 1.2)[..., 0], 1) / 255
+    return (edge - 0.6 * beside) * (1 + 3 * pupil) * np.sqrt(around) * (circles[:, 2] / (0.15 * WORK_PX)) ** 0.15

@@ -1,7 +1,6 @@
 """eyenet predict"""
 
 import logging
-from dataclasses import fields
 
 from eyenet import device as devices
 from eyenet import runs
@@ -20,7 +19,7 @@ log = logging.getLogger("eyenet")
 
 def run(options: Options) -> Outcome:
     root, output = options["input"], options["output"]
-    settings = Settings(**{field.name: options[field.name] for field in fields(Settings)})
+    settings = Settings.among(options)
     device, workers = devices.choose(options["device"]), devices.cores(options["workers"])
     shard = runner.parse_shard(options["shard"])
     resolve(settings.model, settings.locator)

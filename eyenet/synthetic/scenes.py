@@ -29,6 +29,15 @@ def random_scene(seed: int, size: tuple[int, int], iris_px: float) -> Scene:
     return Scene(pose, anatomy, replace(camera, centre_px=(x, y)), seed, colour, mouse)
 
 
+def portrait(seed: int, size: tuple[int, int] = (120, 160), iris_px: float = 64, colour: bool = True) -> Scene:
+    """A clean, open eye that looks near the camera."""
+    rng = np.random.default_rng(seed)
+    yaw, pitch = rng.uniform(-8, 8, 2).tolist()
+    pose = Pose(yaw, pitch, rng.uniform(0.32, 0.62))
+    x, y = ((np.array(size[::-1]) - 1) / 2 + rng.uniform(-3, 3, 2)).tolist()
+    return Scene(pose, Anatomy(upper=1.1, lower=1.15), Camera(size, (x, y), iris_px), seed, colour, clean=True)
+
+
 def _person(rng: np.random.Generator, pose: Pose, steep: bool) -> Anatomy:
     distance, half_width = rng.uniform(1.5, 1.85), rng.uniform(1.7 if steep else 2, 2.8)
     u, v = (pose.gaze[:2] * distance).tolist()

@@ -1,10 +1,13 @@
 """Truth for iris colour: an iris of one known colour, and one picture in several colour spaces."""
 
 from dataclasses import replace
+from pathlib import Path
 
+import cv2
 import imagecodecs
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import ExifTags, Image
 
 from eyenet import ellipse
 from eyenet.synthetic import eyeball, face
@@ -35,9 +38,17 @@ def plain_iris(scene: Scene, colour: ArrayLike) -> np.ndarray:
     return (np.moveaxis(picture, 0, 2).clip(0, 1) * 255 + 0.5).astype(np.uint8, order="C")
 
 
-def in_space(image: np.ndarray, name: str) -> tuple[np.ndarray, bytes]:
-    """The numbers that show an sRGB picture in another space, and that space's ICC profile."""
-    source = target = imagecodecs.cms_profile("srgb")
-    if space := SPACES[name]:
-        target = imagecodecs.cms_profile("rgb", whitepoint=D65, primaries=space[0], gamma=space[1])
-    return imagecodecs.cms_transform(image, source, target, colorspace="rgb", outcolorspace="rgb"), target
+def save_forms(image: np.ndarray, folder: Path) -> None:
+    """An sRGB picture in three colour spaces, turned by EXIF, at half size, and with 16 bits."""
+    folder.mkdir(parents=True)
+    source, exif = imagecodecs.cms_profile("srgb"), Image.Exif()
+    for name, space in SPACES.items():
+        profile = (
+            imagecodecs.cms_profile("rgb", whitepoint=D65, primaries=space[0], gamma=space[1]) if space else source
+        )
+        pixels = imagecodecs.cms_transform(image, source, profile, colorspace="rgb", outcolorspace="rgb")
+        Image.fromarray(pixels).save(folder / f"{name}.jpg", icc_profile=profile, quality=97)
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(image)).save(folder / "turned.jpg", exif=exif, quality=97)
+    Image.fromarray(image).reduce(2).save(folder / "half.jpg", quality=97)
+    cv2.imwrite(str(folder / "deep.tif"), image[..., ::-1].astype(np.uint16) * 257)
