@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import av
+
 Rows = Iterable[Mapping[str, Any]]
 Part = Callable[[Path, Path], Rows]  # from the data folder and a scratch folder
 
@@ -41,3 +43,19 @@ def seconds(work: Callable[..., object], *arguments: Any, **options: Any) -> flo
     start = time.perf_counter()
     work(*arguments, **options)
     return time.perf_counter() - start
+
+
+def looped(source: Path, times: int, target: Path) -> Path:
+    """A longer video, made without encoding again."""
+    with av.open(str(target), "w") as output, av.open(str(source)) as container:
+        stream = output.add_stream_from_template(original := container.streams.video[0])
+        packets = [packet for packet in container.demux(original) if packet.size]
+        stamps = [(packet.pts if packet.pts is not None else packet.dts, packet.dts) for packet in packets]
+        length = max(stamps)[0] + 3 * packets[-1].duration
+        for loop in range(times):
+            for packet, (pts, dts) in zip(packets, stamps, strict=True):
+                copy = av.Packet(bytes(packet))
+                copy.pts, copy.dts, copy.is_keyframe = pts + loop * length, dts + loop * length, packet.is_keyframe
+                copy.stream, copy.time_base = stream, original.time_base
+                output.mux(copy)
+    return target

@@ -88,7 +88,13 @@ def server(truth, tmp_path):
 def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = BROWSER
-    for word in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1280,860"):
+    for word in (
+        "--headless",
+        "--no-sandbox",
+        "--disable-dev-shm-usage",
+        "--disable-background-networking",
+        "--window-size=1280,860",
+    ):
         options.add_argument(word)
     with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
         yield driver
