@@ -4,7 +4,7 @@ model:
   widths: [48, 96, 128]
 init: null              # a model.pt, or shipped, to go on from
 adapt: false            # hold on to what init knows wherever the labels are silent
-steps: 32000
+steps: 27000
 rate: 2.5e-3
 batch_size: 64
 rendered_share: 0.8     # of each batch

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from eyenet.device import has_bfloat16
@@ -17,6 +17,34 @@ BATCH = {"cpu": 32, "cuda": 1024}  # a CPU's cache holds no more
 Run = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
+class PackedConvolution(nn.Module):
+    """A convolution and its ReLU in one oneDNN call, with weights laid out once and not at every call."""
+
+    def __init__(self, layer: nn.Conv2d, relu: bool) -> None:
+        super().__init__()
+        self.geometry = list(layer.padding), list(layer.stride), [1, 1], 1
+        weight = layer.weight.detach()
+        # A grey view is three equal channels, so their weights can be summed.
+        weights = [weight, *[weight.float().sum(1, keepdim=True).to(weight.dtype)] * (layer.in_channels == 3)]
+        pack = torch.ops.mkldnn._reorder_convolution_weight  # its layout depends on a typical input's shape
+        self.packed = {one.shape[1]: pack(one, *self.geometry, [32, one.shape[1], 20, 20]) for one in weights}
+        self.offset, self.after = layer.bias, "relu" if relu else "none"
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        weight = self.packed[inputs.shape[1]]
+        return torch.ops.mkldnn._convolution_pointwise(inputs, weight, self.offset, *self.geometry, self.after, [], "")
+
+
+def _pack(module: nn.Module) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, nn.Conv2d):
+            setattr(module, name, PackedConvolution(child, relu=False))
+        elif isinstance(child, nn.Sequential) and isinstance(first := child[0], nn.Conv2d):
+            setattr(module, name, PackedConvolution(first, relu=True))
+        else:
+            _pack(child)
+
+
 class Engine:
     def __init__(self, model: UNet, device: torch.device) -> None:
         model = copy.deepcopy(model).eval()
@@ -26,6 +54,9 @@ class Engine:
         self.device, self.batch = device, BATCH[device.type]
         self.dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
         self.model = model.to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.is_packed = device.type == "cpu" and torch.backends.mkldnn.is_available()
+        if self.is_packed:
+            _pack(self.model)
 
     @torch.inference_mode()
     def __call__(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -33,7 +64,7 @@ class Engine:
         while done < len(views):
             try:
                 inputs = normalise(torch.from_numpy(views[done : done + self.batch]).to(self.device), self.dtype)
-                prediction = self.model(inputs)
+                prediction = self.model(inputs[:, : views.shape[-1]] if self.is_packed else inputs)
                 verdict = torch.cat([prediction.state.softmax(1), prediction.quality.sigmoid()[:, None]], 1)
                 maps.append(prediction.maps.sigmoid_().cpu().numpy())
             except torch.OutOfMemoryError:
