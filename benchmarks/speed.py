@@ -18,7 +18,6 @@ import eyenet
 from eyenet.device import threads
 from eyenet.formats.labels import read_labels
 from eyenet.live import Live
-from eyenet.media.photos import read_photo
 from eyenet.media.video import Recording
 from eyenet.synthetic.recording import write_video
 
@@ -103,7 +102,7 @@ def single(data: Path, scratch: Path) -> Rows:
             str(scratch / "large" / path.name), cv2.resize(image, (4256, len(image) * 4256 // image.shape[1]))[:2848]
         )
     with threads(1):
-        floor = partial(seconds, lambda: [read_photo(path).white for path in (scratch / "large").iterdir()])
+        floor = partial(seconds, lambda: [cv2.imread(str(path)).size for path in (scratch / "large").iterdir()])
         took = best(3, ours=partial(job, eyenet.predict, scratch / "large", scratch), floor=floor)
         each = {name: value / len(photos) for name, value in took.items()}
         yield {"work": "a 4256x2848 JPEG, against decoding it", **each, "ratio": took["ours"] / took["floor"]}

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 MAX_SUPERSAMPLING = 6
+MAX_SAMPLES_ACROSS = 800
 
 
 def around(ellipses: ArrayLike, margin: float) -> np.ndarray:
@@ -43,7 +44,7 @@ def resampled(factor: float) -> np.ndarray:
 def cut(image: np.ndarray, affine: np.ndarray, size_px: int) -> np.ndarray:
     """The crop whose pixels `affine` maps into the image. Beyond the image, its border repeats."""
     step = math.hypot(affine[0, 0], affine[1, 0])
-    samples = min(math.ceil(step / 1.5), MAX_SUPERSAMPLING)
+    samples = min(math.ceil(step / 1.5), MAX_SUPERSAMPLING, max(MAX_SAMPLES_ACROSS // size_px, 1))
     fine = cv2.warpAffine(
         image,
         affine @ resampled(1 / samples),

@@ -42,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return CANNOT_WRITE
     except KeyboardInterrupt:
         return INTERRUPTED
+    finally:
+        gc.freeze()  # or the interpreter would search all of torch for garbage as it exits
 
 
 def _help(command: str) -> str:

@@ -55,11 +55,12 @@ def open_header(path: Path) -> Image.Image:
 def read_photo(path: Path) -> Photo:
     with open_header(path) as header:
         profile = header.info.get("icc_profile") if header.mode in ("RGB", "RGBA", "P") else None
+        channels = cv2.IMREAD_GRAYSCALE if Image.getmodebase(header.mode) == "L" else cv2.IMREAD_COLOR_RGB
     # Pillow would cut 16-bit colour to 8, and cv2.imread would pad a truncated JPEG with grey.
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | channels)
     if pixels is None:
         raise InputError(f"{path}: the photo is truncated or damaged")
-    return Photo(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels), profile)
+    return Photo(pixels, profile)
 
 
 def is_photo(path: Path) -> bool:

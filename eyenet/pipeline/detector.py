@@ -23,6 +23,7 @@ from eyenet.readings import CLOSED, NO_EYE, OK, UNSURE, blank
 MIN_CONFIDENCE = 0.45
 MIN_PAPER_CONFIDENCE = 0.1  # the paper's methods have no calibrated confidence, so only hopeless masks are withheld
 PHOTO_STEPS, VIDEO_STEPS = 64, 32  # of the Edge Explorer
+BEYOND_DOUBT = 0.93  # needs no second opinion
 ZOOM = 0.8  # of the second opinion on a photo
 
 Model = str | Path | UNet | MLP | segment.Segmenter
@@ -150,7 +151,7 @@ def _try_grey(
 
 def _second_opinion(network: Network, images: Sequence[np.ndarray], readings: np.ndarray) -> None:
     """Averages in a closer, mirrored view, in place. A photo has no neighbouring frames to show up a fluke."""
-    seen = np.flatnonzero(readings["status"] == OK)
+    seen = np.flatnonzero((readings["status"] == OK) & (readings["confidence"] < BEYOND_DOUBT))
     first = readings[seen]
     second = network.look(taken(images, seen), search.ideal_windows(first) * (1, 1, ZOOM), mirrored=True)
     agree = second["status"] == OK

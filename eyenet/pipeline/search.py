@@ -10,6 +10,7 @@ from eyenet.pipeline.network import Network, taken
 from eyenet.readings import CLOSED, OK, blank
 
 CONVINCING = 0.72  # a confidence that ends the search
+SURELY_SHUT = 0.8  # one that ends it for a closed eye, once the halves of the frame have shown no open one
 WIDE = 2.2  # times the measuring view: both corners of the lids
 LEVELS = 4  # the smallest tile is an eighth of the frame
 MIN_TILE_PX = 90
@@ -89,7 +90,8 @@ def find_one(network: Network, images: Sequence[np.ndarray], min_side: float = M
     best = blank(len(images))
     for level in range(LEVELS):
         sides = np.array([max(image.shape[:2]) / 2**level for image in images])
-        pending = np.flatnonzero(~is_convincing(best) & ((sides >= min_side) | (level == 0)))
+        is_shut = (best["status"] == CLOSED) & (best["confidence"] > SURELY_SHUT) & (level > 1)
+        pending = np.flatnonzero(~is_convincing(best) & ~is_shut & ((sides >= min_side) | (level == 0)))
         if not len(pending):
             break
         tiles = [window.tiles(images[index].shape, sides[index]) for index in pending.tolist()]

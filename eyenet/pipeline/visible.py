@@ -67,7 +67,8 @@ def draw_mask(image: np.ndarray, eyes: Sequence[Eye]) -> np.ndarray:
             np.maximum(parts[place], inside * np.uint8(part), out=parts[place])
         if has_lids:
             opening = eye.opening(image, square, int(np.clip(square[2], 16, WORK_PX)))
-            parts *= window.paste(cv2.convertScaleAbs(_main_part(opening), alpha=255), square, box) > 127
+            between_lids = window.paste(cv2.convertScaleAbs(_main_part(opening), alpha=255), square, box)
+            parts &= cv2.threshold(between_lids, 127, 255, cv2.THRESH_BINARY, between_lids)[1]
         np.maximum(mask[box], parts, out=mask[box])
     return mask
 

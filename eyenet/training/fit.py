@@ -26,6 +26,9 @@ class Progress(pl.Callback):
     def __init__(self, checkpoint: Path, bar: tqdm) -> None:
         self.checkpoint, self.bar, self.saved_at = checkpoint, bar, time.monotonic()
 
+    def on_train_start(self, trainer: pl.Trainer, task: Any) -> None:
+        self.bar.n = self.bar.last_print_n = self.bar.initial = trainer.global_step
+
     def on_train_batch_end(self, trainer: pl.Trainer, task: Any, *_: Any) -> None:
         step = trainer.global_step
         self.bar.update(step - self.bar.n)
