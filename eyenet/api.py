@@ -16,7 +16,8 @@ def predict(input: PathLike, output: PathLike, **options: Any) -> Outcome:
 
 def train(data: PathLike, output: PathLike, **options: Any) -> Outcome:
     """Trains a model; `experiment="adapt"` fine-tunes the shipped one."""
-    return _call("train", data=data, output=output, **options)
+    # DDP would start the caller's whole script again for each GPU.
+    return _call("train", data=data, output=output, **{"processes": 1, **options})
 
 
 def sweep(data: PathLike, output: PathLike, grid: Mapping[str, Sequence[Any]], **options: Any) -> Outcome:

@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -8,6 +9,8 @@ from eyes import pupil_overlaps
 import eyenet
 from eyenet.exemplars import cover
 from eyenet.exemplars.search import Search, thumbnail
+from eyenet.models.file import load_model
+from eyenet.pipeline.engine import Engine
 
 pytestmark = pytest.mark.cuda
 
@@ -22,6 +25,28 @@ def test_a_video_is_measured(video, eyes, tmp_path, workers):
     outcome = eyenet.predict(video, tmp_path, device="cuda", workers=workers)
     assert pupil_overlaps(outcome.frames("eye.mp4"), eyes).min() > 0.93
     assert json.loads((tmp_path / "run.json").read_text())["device"] == "cuda"
+
+
+def test_results_do_not_depend_on_the_workers(labelled, tmp_path):
+    one, many = (eyenet.predict(labelled, tmp_path / str(count), device="cuda", workers=count) for count in (1, 4))
+    assert one.photos().equals(many.photos())
+
+
+def test_a_full_gpu_shrinks_the_batch(eyes):
+    views, device = (
+        np.stack([cv2.resize(eye.image, (80, 80)) for eye in eyes]).reshape(240, 80, 80, -1),
+        torch.device(0),
+    )
+    roomy, cramped = (Engine(load_model("shipped"), device) for _ in range(2))
+    expected, cramped.batch = roomy(views)[1], 2**14
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + 2**30
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        assert cramped(views)[1] == pytest.approx(expected, abs=0.01)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert cramped.batch < 2**14
 
 
 @pytest.mark.parametrize("faiss", [True, False])
@@ -45,9 +70,10 @@ def test_the_mlp_costs_what_it_does_on_the_cpu(labelled, tmp_path, recipe):
 
 
 def test_adapting_keeps_a_good_model_good(labelled, tmp_path):
-    assert (
-        eyenet.train(labelled, tmp_path, experiment="adapt", steps=24, rendered_pool=20, device="cuda").scores[
-            "held_out_iou"
-        ]
-        > 0.93
-    )
+    quick = {"steps": 24, "rendered_pool": 20, "replay": 2}
+    assert eyenet.train(labelled, tmp_path, experiment="adapt", device="cuda", **quick).scores["held_out_iou"] > 0.93
+
+
+def test_frames_are_picked(video, tmp_path):
+    eyenet.pick_exemplars(video, tmp_path, device="cuda", workers=2)
+    assert len(list((tmp_path / "images").iterdir())) == 30

@@ -16,6 +16,8 @@ from eyenet import ellipse, files
 from eyenet.batch.pool import open_pool
 from eyenet.media import segments
 from eyenet.media.video import Recording
+from eyenet.models.file import load_model
+from eyenet.pipeline.engine import Engine
 from eyenet.synthetic.render import render
 from eyenet.synthetic.scenes import portrait
 
@@ -146,6 +148,28 @@ def test_one_process_serves_the_network_to_all_workers_as_on_a_gpu():
     with open_pool("shipped", "auto", 2, torch.device("cpu"), served=True) as pool:
         found = list(pool.work(_pupil, [eye.image for eye in eyes]))
     assert min(ellipse.iou(eye.pupil, pupil) for eye, pupil in zip(eyes, found, strict=True)) > 0.95
+
+
+def test_a_failed_network_stops_the_workers_with_its_reason(monkeypatch, eyes):
+    monkeypatch.setattr(Engine, "__call__", lambda *_: 1 / 0)
+    pool = open_pool("shipped", "auto", 2, torch.device("cpu"), served=True)
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"), pool as opened:
+        list(opened.work(_pupil, [eyes[0].image] * 4))
+
+
+def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
+    engine = Engine(load_model("shipped"), torch.device("cpu"))
+    views = np.stack([render(portrait(seed, (80, 80), 50)).image for seed in range(11)])
+    whole, forward = engine(views), engine._forward
+
+    def cramped(part):
+        if len(part) > 4:
+            raise torch.OutOfMemoryError
+        return forward(part)
+
+    monkeypatch.setattr(engine, "_forward", cramped)
+    assert engine(views)[1] == pytest.approx(whole[1], abs=0.01)
+    assert engine.batch == 4
 
 
 def test_a_region_gives_coordinates_of_the_whole_photo(tmp_path):

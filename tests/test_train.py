@@ -155,6 +155,7 @@ def test_a_unet_trains_from_nothing(labelled, tmp_path):
         "batch_size": 8,
         "rendered_pool": 10,
         "rate": 0.02,
+        "replay": 2,
         "compile": False,
     }
     outcome = eyenet.train(labelled, tmp_path, model="unet", workers=1, **settings)

@@ -19,7 +19,6 @@ from eyenet.media import segments, video
 from eyenet.media.inputs import Source
 from eyenet.pipeline import corrections
 from eyenet.pipeline.detector import Detector, Tracker
-from eyenet.pipeline.search import WIDE
 from eyenet.pipeline.visible import Eye, draw_mask
 
 BATCH = 32
@@ -78,7 +77,7 @@ def plan(detector: Detector, source: Source, settings: Settings) -> Plan:
         images = [video.to_image(picture) for picture, _ in islice(stream.decode(), 0, PROBES * PROBE_STEP, PROBE_STEP)]
     regions = [settings.region(image, source.path) for image in images]
     homes = detector.homes(regions, settings.eye_count)
-    views = detector.lids(regions * len(homes), homes.repeat(len(regions), 0) * (1, 1, WIDE))
+    views = detector.whole_lids(regions * len(homes), homes.repeat(len(regions), 0))
     downs = lids.downward(views["opening"].reshape(len(homes), len(regions), *views["opening"].shape[1:]))
     return Plan(images[0].shape[:2], homes, downs, index.segments() if index else [])
 
@@ -130,7 +129,7 @@ def measure(
 
 def _write_masks(detector: Detector, images: Sequence[np.ndarray], found: np.ndarray, folder: Path, first: int) -> None:
     each = [image for image in images for _ in range(found.shape[1])]
-    wide = detector.lids(each, found["window"].reshape(-1, 3) * (1, 1, WIDE)).reshape(found.shape)
+    wide = detector.whole_lids(each, found["window"].reshape(-1, 3)).reshape(found.shape)
     for at, image in enumerate(images):
         mask = draw_mask(image, [Eye(*pair) for pair in zip(found[at], wide[at], strict=True)])
         files.write(folder / f"{first + at:07}.png", encode_mask(mask))

@@ -18,7 +18,6 @@ from eyenet.media.inputs import Source
 from eyenet.media.photos import Photo, encode, read_photo
 from eyenet.pipeline import corrections, iris_colour
 from eyenet.pipeline.detector import Detector
-from eyenet.pipeline.search import WIDE
 from eyenet.pipeline.visible import Eye, draw_mask
 
 MAX_HELD_PIXELS = 20_000_000
@@ -64,7 +63,7 @@ def _measure_together(
     owners = np.repeat(np.arange(len(held)), [len(eyes) for eyes in found])
     close = np.concatenate(found)
     needs_lids = settings.masks or settings.colour or settings.cutouts or settings.strips
-    wide = detector.lids([images[owner] for owner in owners], close["window"] * (1, 1, WIDE)) if needs_lids else close
+    wide = detector.whole_lids([images[owner] for owner in owners], close["window"]) if needs_lids else close
     samples = recording.to_samples(close, lids.downward(close["opening"][:, None]))
     columns = recording.frame_columns(samples, samples["pupil"][:, 2], samples["iris"][:, 2], settings.scale)
     rows = [

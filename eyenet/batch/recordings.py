@@ -49,7 +49,7 @@ def measure(job: Job, pool: Pool, settings: Settings, targets: Sequence[Target],
     own = [target for target in targets if target.applies_to(source.name)]
     eyes, eye_facts, closures = [], [], []
     for eye, down in enumerate(plan.downs):
-        columns, facts = recording.analyse(samples[:, eye], thumbnails, down, lens, settings.scale, own)
+        ((columns, facts),) = pool.work(_analyse, [(samples[:, eye], thumbnails, down, lens, settings.scale, own)])
         columns["corrected"] = np.isin(np.arange(len(samples)), [one.frame for one in job.labels if one.eye == eye])
         closures.append(lids.closures(columns["status"], columns["time_s"]))
         eyes.append(columns)
@@ -70,6 +70,10 @@ def measure(job: Job, pool: Pool, settings: Settings, targets: Sequence[Target],
     entry.update(files=list(names.values()), facts=facts, traces=list(map(_traces, eyes, closures)))
     entry["previews"] = [[*preview[:3], base64.b64encode(preview.jpeg).decode()] for preview in previews]
     return entry
+
+
+def _analyse(_: object, arguments: tuple) -> tuple[recording.Columns, dict[str, Any]]:
+    return recording.analyse(*arguments)
 
 
 def _traces(columns: recording.Columns, closures: recording.Columns) -> dict[str, Any]:

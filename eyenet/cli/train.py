@@ -23,7 +23,7 @@ from eyenet.training.examples import split
 from eyenet.training.fit import Fitter
 
 MODEL, METRICS = "model.pt", "metrics.csv"
-NOT_SETTINGS = ("output", "device", "workers", "overwrite")
+NOT_SETTINGS = ("output", "device", "workers", "processes", "nodes", "overwrite")
 
 log = logging.getLogger("eyenet")
 

@@ -51,8 +51,10 @@ def cover(
     start, size = 0, FIRST_BLOCK
     while start < len(members):
         numbers = members[start : start + size]
+        best = search.assign(thumbnails, numbers, np.array(chosen))[1]
+        uncovered = best < np.cos(delta) + ROUNDING
+        numbers, best = numbers[uncovered], best[uncovered]
         frames = unit(thumbnails[numbers])
-        best = search.nearest(frames, centres)[1]
         while len(left := np.flatnonzero(best < np.cos(delta) + ROUNDING)):
             frame, number, in_doubt = frames[left[0]], numbers[left[0]], best[left[0]] > np.cos(delta) - ROUNDING
             frames, numbers, best = frames[left[1:]], numbers[left[1:]], best[left[1:]]

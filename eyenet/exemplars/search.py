@@ -1,19 +1,21 @@
 """Thumbnails as unit vectors, and the nearest exemplar by the angle between them."""
 
 import importlib.util
+import weakref
 from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from eyenet.media.photos import grey
 
 THUMBNAIL = (32, 24)  # width, height
 SAMPLED = (128, 96)  # the points that a thumbnail averages
 BLOCK = 8192  # frames made into floats at a time
-MIN_GPU_PRODUCTS = 20_000  # fewer are done sooner than they are sent
+MIN_GPU_FRAMES = 1000  # fewer are done sooner than they are sent
 FAISS_GPU_CAPABILITIES = range(7, 10)  # the wheel has no other kernels, and a missing one aborts the process
 
 
@@ -41,6 +43,7 @@ class Search:
 
     def __init__(self, device: torch.device | None = None, faiss: bool = True) -> None:
         self.device, self.wants_faiss = device or torch.device("cpu"), faiss
+        self._resident: tuple[weakref.ref, Tensor] | None = None
 
     @cached_property
     def faiss(self) -> Any:
@@ -56,34 +59,44 @@ class Search:
 
     @cached_property
     def resources(self) -> Any:
+        importlib.import_module("faiss.contrib.torch_utils")  # makes knn_gpu take tensors
         return self.faiss.StandardGpuResources()
 
     @property
     def library(self) -> str:
         return f"{'faiss' if self.faiss else 'torch'}-{self.device.type}"
 
-    def nearest(self, frames: np.ndarray, exemplars: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(self, frames: np.ndarray | Tensor, exemplars: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For unit rows (N, D) and (M, D), each frame's nearest exemplar and the cosine of the angle to it."""
-        on_gpu = self.device.type == "cuda" and len(frames) * len(exemplars) >= MIN_GPU_PRODUCTS
-        if not self.faiss:
-            frames_there, exemplars_there = (
-                torch.from_numpy(a).to(self.device if on_gpu else "cpu") for a in (frames, exemplars)
-            )
-            cosines, indices = (frames_there @ exemplars_there.T).max(1)
-            return indices.cpu().numpy(), cosines.cpu().numpy()
-        metric = self.faiss.METRIC_INNER_PRODUCT
-        if on_gpu:
-            cosines, indices = self.faiss.knn_gpu(self.resources, frames, exemplars, 1, metric=metric)
+        if self.faiss and isinstance(frames, np.ndarray):
+            cosines, indices = self.faiss.knn(frames, exemplars, 1, self.faiss.METRIC_INNER_PRODUCT)
+            return indices[:, 0], cosines[:, 0]
+        frames = torch.as_tensor(frames)
+        centres = torch.as_tensor(exemplars, device=frames.device)
+        if self.faiss:
+            resources = self.resources
+            cosines, indices = self.faiss.knn_gpu(resources, frames, centres, 1, metric=self.faiss.METRIC_INNER_PRODUCT)
         else:
-            cosines, indices = self.faiss.knn(frames, exemplars, 1, metric)
-        return indices[:, 0], cosines[:, 0]
+            cosines, indices = (frames @ centres.T).max(1)
+        return indices.cpu().numpy().ravel(), cosines.cpu().numpy().ravel()
 
     def assign(
         self, thumbnails: np.ndarray, members: np.ndarray, exemplars: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The paper's second pass: `nearest` for frames given by number."""
-        centres = unit(thumbnails[exemplars])
-        parts = [
-            self.nearest(unit(thumbnails[members[at : at + BLOCK]]), centres) for at in range(0, len(members), BLOCK)
-        ]
+        centres, blocks = (
+            unit(thumbnails[exemplars]),
+            (members[at : at + BLOCK] for at in range(0, len(members), BLOCK)),
+        )
+        parts = [self.nearest(self._unit(thumbnails, block), centres) for block in blocks]
         return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+    def _unit(self, thumbnails: np.ndarray, numbers: np.ndarray) -> np.ndarray | Tensor:
+        """A search passes over the frames many times, so they stay on the GPU if they fit."""
+        if self.device.type == "cpu" or len(numbers) < MIN_GPU_FRAMES:
+            return unit(thumbnails[numbers])
+        if not self._resident or self._resident[0]() is not thumbnails:
+            fits = thumbnails.nbytes < torch.cuda.mem_get_info(self.device)[0] / 2
+            self._resident = weakref.ref(thumbnails), torch.as_tensor(thumbnails, device=self.device if fits else "cpu")
+        frames = self._resident[1][torch.from_numpy(numbers)].to(self.device)
+        return torch.nn.functional.normalize(frames + 1.0)

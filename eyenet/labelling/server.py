@@ -20,7 +20,6 @@ from eyenet.labelling.store import ChangedElsewhereError, Store
 from eyenet.media.photos import encode, read_photo
 from eyenet.models.unet import MAP_PX
 from eyenet.pipeline.detector import Detector
-from eyenet.pipeline.search import WIDE
 
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # any port, since a tunnel may change it
 HEADERS = {
@@ -140,9 +139,7 @@ def _from_page(state: Mapping[str, Any], blank: Label, eye: int) -> Label:
 
 def _guess(detector: Detector, image: np.ndarray) -> list[dict[str, Any]]:
     (readings,), guesses = detector.photos([image]), []
-    for reading, wide in zip(
-        readings, detector.lids([image] * len(readings), readings["window"] * (1, 1, WIDE)), strict=True
-    ):
+    for reading, wide in zip(readings, detector.whole_lids([image] * len(readings), readings["window"]), strict=True):
         status, contour = STATUSES[reading["status"]], masks.largest_part(wide["opening"] > 127)
         is_open, lids = status not in NO_PUPIL, None
         if is_open and wide["has_lids"] and contour is not None:

@@ -94,6 +94,10 @@ class Detector:
             readings[known] = self.network.look(taken(images, known), windows[known])
         return readings
 
+    def whole_lids(self, images: Sequence[np.ndarray], windows: np.ndarray) -> np.ndarray:
+        """As `lids`, through views wide enough for both corners of the eye."""
+        return self.lids(images, windows * (1, 1, search.WIDE))
+
     def finish(self, images: Sequence[np.ndarray], readings: np.ndarray, steps: int) -> None:
         """From located eyes to final outlines and statuses, in place."""
         if self.segmenter:

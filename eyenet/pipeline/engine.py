@@ -1,7 +1,8 @@
 """The U-Net made ready for inference on one device."""
 
 import copy
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -9,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from eyenet.device import has_bfloat16
-from eyenet.models.unet import UNet, normalise
+from eyenet.models.unet import SIZE_PX, UNet, normalise
 
-BATCH = {"cpu": 32, "cuda": 1024}  # a CPU's cache holds no more
+BATCH = {"cpu": 32, "cuda": 128}  # a CPU's cache holds no more
+_CAPTURING = threading.Lock()  # a process may capture one CUDA graph at a time
 
 # Views (N, 80, 80, 1 or 3) to maps (N, 3, 40, 40) and verdicts (N, 4): the chance of each state, and the quality.
 Run = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -45,6 +47,24 @@ def _pack(module: nn.Module) -> None:
             _pack(child)
 
 
+class Graph:
+    """A function's kernels, launched as one. The batch is always the same size, so no view's answer depends on it."""
+
+    def __init__(self, function: Callable[[Tensor], Sequence[Tensor]], batch: int, device: torch.device) -> None:
+        self.views = torch.zeros(batch, SIZE_PX, SIZE_PX, 3, dtype=torch.uint8, device=device)
+        self.graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
+        with _CAPTURING, torch.cuda.device(device), torch.cuda.stream(stream):
+            function(self.views)  # cuDNN chooses its kernels, which it cannot do during a capture
+            with torch.cuda.graph(self.graph, stream=stream, capture_error_mode="thread_local"):
+                self.answers = function(self.views)
+
+    def __call__(self, views: Tensor) -> Sequence[Tensor]:
+        with torch.cuda.device(self.views.device):
+            self.views[: len(views)] = views.to(self.views.device)
+            self.graph.replay()
+        return [answer[: len(views)] for answer in self.answers]
+
+
 class Engine:
     def __init__(self, model: UNet, device: torch.device) -> None:
         model = copy.deepcopy(model).eval()
@@ -52,7 +72,9 @@ class Engine:
             if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
                 block[0] = fuse_conv_bn_eval(block.get_submodule("0"), block.pop(1))  # type: ignore[type-var,arg-type]
         self.device, self.batch = device, BATCH[device.type]
-        self.dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
+        self.graph: Graph | None = None
+        on_cpu = torch.bfloat16 if has_bfloat16(torch.device("cpu")) else torch.float32
+        self.dtype = torch.float16 if device.type == "cuda" else on_cpu
         self.model = model.to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.is_packed = device.type == "cpu" and torch.backends.mkldnn.is_available()
         if self.is_packed:
@@ -60,18 +82,24 @@ class Engine:
 
     @torch.inference_mode()
     def __call__(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        maps, verdicts, done = [], [], 0
+        answers, done = [], 0
         while done < len(views):
             try:
-                inputs = normalise(torch.from_numpy(views[done : done + self.batch]).to(self.device), self.dtype)
-                prediction = self.model(inputs[:, : views.shape[-1]] if self.is_packed else inputs)
-                verdict = torch.cat([prediction.state.softmax(1), prediction.quality.sigmoid()[:, None]], 1)
-                maps.append(prediction.maps.sigmoid_().cpu().numpy())
+                if self.device.type == "cuda" and not self.graph:
+                    self.graph = Graph(self._forward, self.batch, self.device)
+                answer = (self.graph or self._forward)(torch.from_numpy(views[done : done + self.batch]))
             except torch.OutOfMemoryError:
                 if self.batch == 1:
                     raise
-                self.batch = max(1, min(self.batch, len(views)) // 2)
+                self.batch, self.graph = self.batch // 2, None
                 continue
-            verdicts.append(verdict.cpu().numpy())
-            done += len(verdict)
-        return (maps[0], verdicts[0]) if len(maps) == 1 else (np.concatenate(maps), np.concatenate(verdicts))
+            answers.append([part.cpu().numpy() for part in answer])
+            done += self.batch
+        maps, verdicts = answers[0] if len(answers) == 1 else map(np.concatenate, zip(*answers, strict=True))
+        return maps, verdicts
+
+    def _forward(self, views: Tensor) -> Sequence[Tensor]:
+        inputs = normalise(views, self.dtype)
+        prediction = self.model(inputs[:, : views.shape[-1]] if self.is_packed else inputs)
+        verdict = torch.cat([prediction.state.softmax(1), prediction.quality.sigmoid()[:, None]], 1)
+        return prediction.maps.sigmoid_(), verdict

@@ -68,7 +68,7 @@ def draw_mask(image: np.ndarray, eyes: Sequence[Eye]) -> np.ndarray:
         if has_lids:
             opening = eye.opening(image, square, int(np.clip(square[2], 16, WORK_PX)))
             between_lids = window.paste(cv2.convertScaleAbs(_main_part(opening), alpha=255), square, box)
-            parts &= cv2.threshold(between_lids, 127, 255, cv2.THRESH_BINARY, between_lids)[1]
+            cv2.bitwise_and(parts, cv2.threshold(between_lids, 127, 255, cv2.THRESH_BINARY, between_lids)[1], parts)
         np.maximum(mask[box], parts, out=mask[box])
     return mask
 

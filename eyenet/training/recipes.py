@@ -53,7 +53,8 @@ def check(model: Mapping[str, Any], recipe: Mapping[str, Any]) -> None:
         checks.one_of("locator", recipe["locator"], ("auto", "net", "hough"))
         checks.within("lambda", recipe["lambda"], 0)
     else:
-        checks.whole("rendered_pool", recipe["rendered_pool"], 1)
+        for name in ("rendered_pool", "replay"):
+            checks.whole(name, recipe[name], 1)
         for name in ("rendered_share", "edge_tolerance", "distortion"):
             checks.within(name, recipe[name], 0, 1)
         if recipe["adapt"] and not recipe["init"]:
@@ -132,7 +133,7 @@ def train_mlp(job: Job, model: Mapping[str, Any], recipe: Mapping[str, Any]) -> 
 def train_unet(job: Job, model: Mapping[str, Any], recipe: Mapping[str, Any]) -> Trained:
     init, train, held_out = recipe["init"], load_examples(job.train[: job.train_size]), load_examples(job.held_out)
     views = {key: recipe[key] for key in VIEW_KEYS}
-    how = {"rate": recipe["rate"], "compiled": recipe["compile"], "loaders": job.loaders}
+    how = {"rate": recipe["rate"], "compiled": recipe["compile"], "loaders": job.loaders, "replay": recipe["replay"]}
 
     def stage(name: str, start: UNet, examples: Sequence, steps: int, seed: int) -> UNetTask:
         batches, validation = Views(examples, seed=seed, **views), Views(held_out, seed=job.seed + 1, **views)

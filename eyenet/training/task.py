@@ -39,7 +39,8 @@ class Task(pl.LightningModule):
         self.history: list[dict[str, float]] = []
 
     def train_dataloader(self) -> DataLoader:
-        return DataLoader(self.batches, None, sampler=StepNumbers(self.steps, self.trainer), num_workers=self.loaders)
+        steps, is_far = StepNumbers(self.steps, self.trainer), self.loaders > 0 and self.device.type == "cuda"
+        return DataLoader(self.batches, None, sampler=steps, num_workers=self.loaders, pin_memory=is_far)
 
     def figures(self) -> dict[str, float]:
         """The training and validation cost now."""

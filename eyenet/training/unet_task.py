@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from eyenet.models.unet import PUPIL, Prediction, UNet, normalise
+from eyenet.training.replay import Replay
 from eyenet.training.task import Task
-from eyenet.training.views import Batch, Views
+from eyenet.training.views import Batch, Views, useful_loaders
 
 PART_WEIGHTS = (2.0, 1.0, 0.6)  # pupil, iris, opening
 DECAY_SHARE = 0.35  # of the steps, at the end, over which the learning rate falls to nothing
@@ -18,19 +19,20 @@ VALIDATION_BATCHES = 4
 
 def cost(prediction: Prediction, batch: Batch, prior: Tensor | None = None) -> Tensor:
     """Within the bounds, the target is `prior`, or else whatever the network says."""
-    maps = prediction.maps.sigmoid()
-    target = (maps.detach() if prior is None else prior).clamp(batch.low, batch.high)
+    maps, low, high = prediction.maps.sigmoid(), batch.low / 255, batch.high / 255
+    target = (maps.detach() if prior is None else prior).clamp(low, high)
     # Cross-entropy less its value at the target: the same gradient, and 0 for a right answer.
     entropy = torch.special.entr(target) + torch.special.entr(1 - target)
     divergence = F.binary_cross_entropy_with_logits(prediction.maps, target, reduction="none") - entropy
     missed = (maps - target).abs().sum((2, 3)) / (torch.maximum(maps, target).sum((2, 3)) + 1.5)
-    present = batch.low.amax((2, 3)) > 0.2
-    shapes = (4 * divergence.mean((2, 3)) + missed * present) @ missed.new_tensor(PART_WEIGHTS)
+    present = low.amax((2, 3)) > 0.2
+    shapes = (4 * divergence.mean((2, 3)) + missed * present).unbind(1)
+    shape = sum(weight * part for weight, part in zip(PART_WEIGHTS, shapes, strict=True))
     state = prediction.state.logsumexp(1) - prediction.state.masked_fill(~batch.states, -1e4).logsumexp(1)
     overlap = (1 - missed[:, PUPIL].detach()) * present[:, PUPIL]
     judged = present[:, PUPIL] | ~batch.states[:, 0]
     quality = F.binary_cross_entropy_with_logits(prediction.quality, overlap, reduction="none") * judged
-    return (shapes + 0.3 * state + quality).mean()
+    return (shape + 0.3 * state + quality).mean()
 
 
 class UNetTask(Task):
@@ -47,8 +49,10 @@ class UNetTask(Task):
         teacher: UNet | None,
         compiled: bool,
         loaders: int,
+        replay: int = 1,
     ) -> None:
-        super().__init__(train, steps, max(steps // 12, 1), loaders)
+        super().__init__(train, steps, max(steps // 12, 1), useful_loaders(loaders))
+        self.replay = Replay(replay, steps, train.seed) if replay > 1 else None
         self.model, self.rate = model.train().to(memory_format=torch.channels_last), rate  # type: ignore[call-overload]
         # The model as it came stands in for whatever the new labels leave open, so that it is not forgotten.
         self.teacher = teacher and teacher.eval().requires_grad_(False)
@@ -68,7 +72,7 @@ class UNetTask(Task):
             return cost(prediction, batch, prior)
 
     def training_step(self, batch: Batch) -> Tensor:
-        value = self.cost_of(batch)
+        value = self.cost_of(self.replay(batch) if self.replay else batch)
         self.recent.append(value.detach())
         return value
 

@@ -7,7 +7,6 @@ runs from 0 to 1, so it teaches nothing.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -25,16 +24,21 @@ from eyenet.training.examples import Example
 
 RENDER_PX = 160
 VIEWS_PER_RENDER = 40  # a render costs as much as twenty views
+LANES = 16  # steps take turns among this many pools of rendered eyes, so that no two loaders render the same
 BLANK_SHARE = 0.004  # of the rendered views: a covered lens or a bare wall
 RING = ellipse.outline(ellipse.circle(0, 0, 1.4), 8).T
 
 
 class Batch(NamedTuple):
     views: Tensor  # bytes (N, 80, 80, 3)
-    low: Tensor  # (N, 3, 40, 40)
+    low: Tensor  # bytes (N, 3, 40, 40)
     high: Tensor
     states: Tensor  # (N, 3): the states that are acceptable
-    rendered: Tensor  # (N,)
+
+
+def useful_loaders(cores: int) -> int:
+    """A number that divides the lanes."""
+    return max(count for count in range(cores + 1) if not count or LANES % count == 0)
 
 
 def _rendered_example(seed: int) -> Example:
@@ -59,25 +63,25 @@ class Views(Dataset):
     ) -> None:
         self.examples, self.batch_size, self.seed = examples, batch_size, seed
         self.rendered_count = round(batch_size * rendered_share) if examples else batch_size
-        self.pool, self.tolerance, self.distortion = rendered_pool, edge_tolerance, distortion
+        self.pool, self.tolerance, self.distortion = max(rendered_pool // LANES, 1), edge_tolerance, distortion
         # Few colour photos among many infrared frames still get their turn.
         kinds = Counter(example.image.ndim for example in examples)
         chances = np.array([kinds[example.image.ndim] ** -0.4 for example in examples])
         self.cumulative = np.cumsum(chances) / max(chances.sum(), 1e-9)
-        self._cached = lru_cache(rendered_pool * 5 // 4)(_rendered_example)
+        self._lanes: list[dict[int, Example]] = [{} for _ in range(LANES)]
 
-    def __getstate__(self) -> dict:
-        return {**self.__dict__, "_cached": None}
-
-    def __setstate__(self, state: dict) -> None:
-        self.__dict__.update(state, _cached=lru_cache(state["pool"] * 5 // 4)(_rendered_example))
+    def _rendered(self, step: int, rng: np.random.Generator) -> list[Example]:
+        turn, lane = divmod(step, LANES)
+        oldest = turn * self.rendered_count // VIEWS_PER_RENDER
+        pool = self._lanes[lane] = {number: eye for number, eye in self._lanes[lane].items() if number >= oldest}
+        numbers = (oldest + rng.integers(self.pool, size=self.rendered_count)).tolist()
+        for number in set(numbers) - pool.keys():
+            pool[number] = _rendered_example(self.seed * 10**8 + number * LANES + lane)
+        return [pool[number] for number in numbers]
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.seed, step])
-        oldest = self.seed * 10**8 + step * self.rendered_count // VIEWS_PER_RENDER
-        chosen = [
-            self._cached(oldest + offset) for offset in rng.integers(self.pool, size=self.rendered_count).tolist()
-        ]
+        chosen = self._rendered(step, rng)
         draws = rng.random(self.batch_size - self.rendered_count)
         chosen += [self.examples[index] for index in np.searchsorted(self.cumulative, draws)]
         parts = zip(*(self._view(example, rng) for example in chosen), strict=True)
@@ -110,7 +114,7 @@ class Views(Dataset):
         in_view, eye_px = _share_in_view(example, to_map, frame), example.eye[2] / np.hypot(*affine[:, 0])
         if 0 < in_view < 0.3 or eye_px < 7:
             low[:] = 0
-        return view, low, high, _states(example, in_view, eye_px), np.array(example.exact)
+        return view, *(np.array([low, high]) * 255 + 0.5).astype(np.uint8), _states(example, in_view, eye_px)
 
 
 def _random_affine(example: Example, rng: np.random.Generator, distortion: float) -> np.ndarray:
