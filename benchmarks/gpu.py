@@ -1,6 +1,7 @@
 """On a GPU: prediction, the cover and the paper's sweep. Sets that the data folder lacks are left out."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -15,20 +16,26 @@ from eyenet.exemplars.search import Search, thumbnail
 from eyenet.synthetic.recording import look_around, write_video
 from eyenet.synthetic.render import render
 
+COPIES = 64
 NOT_VERIFIED = "Faiss on CUDA: not verified"
 
 
 def predict(data: Path, scratch: Path) -> Rows:
     write_video(scratch / "eye.mp4", (cv2.resize(render(scene).image, (384, 288)) for scene in look_around(300)))
-    (scratch / "in").mkdir()
-    for number in range(64):
-        shutil.copy(
-            scratch / "long.mp4" if number else looped(scratch / "eye.mp4", 10, scratch / "long.mp4"),
-            scratch / f"in/{number}.mp4",
-        )
-    yield {
-        "frames/s, start-up included": 192_000 / seconds(eyenet.predict, scratch / "in", scratch / "out", device="cuda")
+    videos = {
+        "rendered": looped(scratch / "eye.mp4", 20, scratch / "long.mp4"),
+        "headset": data / "headset/headset.mp4",
     }
+    for name, video in videos.items():
+        if not video.is_file():
+            continue
+        (folder := scratch / name).mkdir()
+        for number in range(COPIES):
+            shutil.copy(video, folder / f"{number}.mp4")
+        command = [sys.executable, "-m", "eyenet", "predict", f"input={folder}", f"output={folder}-out", "device=cuda"]
+        took_s = seconds(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+        frames = COPIES * len(eyenet.Outcome(Path(f"{folder}-out")).frames("0.mp4"))
+        yield {"videos": name, "frames": frames, "whole command, s": took_s, "frames/s": frames / took_s}
 
 
 def agreement(data: Path, scratch: Path) -> Rows:

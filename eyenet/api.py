@@ -24,7 +24,7 @@ def sweep(data: PathLike, output: PathLike, grid: Mapping[str, Sequence[Any]], *
     """Trains every combination in `grid`, such as {"model.hidden": [50, 200]}, and keeps the best model."""
     from eyenet.cli import multirun
 
-    swept = [f"{key}={','.join(map(_value, values))}" for key, values in grid.items()]
+    swept = [f"{_key(key)}={','.join(map(_value, values))}" for key, values in grid.items()]
     return multirun.launch("train", [*_overrides({"data": data, "output": output, **options}), *swept])
 
 
@@ -55,7 +55,11 @@ def _call(command: str, **options: Any) -> Outcome:
 
 
 def _overrides(options: Mapping[str, Any]) -> list[str]:
-    return [f"{key.rstrip('_').replace('__', '.')}={_value(value)}" for key, value in options.items()]
+    return [f"{_key(key)}={_value(value)}" for key, value in options.items()]
+
+
+def _key(keyword: str) -> str:
+    return keyword.rstrip("_").replace("__", ".")
 
 
 def _value(value: Any) -> str:
@@ -65,6 +69,7 @@ def _value(value: Any) -> str:
         return quoted(os.fspath(value))
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{_value(part)}" for key, part in value.items()) + "}"
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Sequence):
         return f"[{','.join(map(_value, value))}]"
     return "null" if value is None else str(value)

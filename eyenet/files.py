@@ -36,6 +36,13 @@ def stamp(path: Path) -> str:
     return f"{status.st_size}-{status.st_mtime_ns}"
 
 
+def sample_hash(path: Path) -> str:
+    """Tells apart files of one size and time, without reading them whole."""
+    with path.open("rb") as file:
+        file.seek(path.stat().st_size // 2)
+        return hashlib.sha256(file.read(4096)).hexdigest()[:16]
+
+
 def digest(content: object) -> str:
     """A short name for plain values."""
     return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:24]

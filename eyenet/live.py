@@ -29,6 +29,7 @@ class Live:
 
     def measure(self, frame: np.ndarray) -> list[Measurement]:
         """From a grey (H, W) or RGB (H, W, 3) frame, a measurement of each eye, left to right."""
+        frame = np.asarray(frame)
         if frame.ndim not in (2, 3) or frame.shape[2:] not in ((), (3,)) or not frame.size:
             raise InputError(f"a frame must be grey (H, W) or RGB (H, W, 3), and this one is {frame.shape}")
         return [

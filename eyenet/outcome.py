@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from eyenet.errors import InputError
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -30,4 +32,6 @@ class Outcome:
     def _read(self, name: str) -> "pl.DataFrame":
         from eyenet.formats.results import read_results
 
+        if not (self.output / name).is_file():
+            raise InputError(f"{self.output}: holds no {name}; a source is a path relative to the input")
         return read_results(self.output / name)

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -39,8 +39,12 @@ def claim(
     owned: Sequence[str],
     inputs: Sequence[Path] = (),
     overwrite: bool = False,
+    written: Iterable[str] | None = None,
 ) -> None:
-    """Makes `output` ready. `settings` are all that shape the results; `owned` names what the command writes there."""
+    """Makes `output` ready. `settings` are all that shape the results; `owned` names what the command writes there.
+
+    Overwriting removes what is owned, or only what is `written`, which spares a user's files within owned folders.
+    """
     places = [output / name for name in owned]
     for path in inputs:
         if (path.is_dir() and path.resolve() == output.resolve()) or any(
@@ -60,9 +64,12 @@ def claim(
         elif earlier["settings"] == settings:
             return
         elif overwrite:
-            _remove([*places, *(path for path in (output / STATE).iterdir() if path.name != "lock")])
+            old = places if written is None else [output / name for name in written]
+            remove([*old, *(path for path in (output / STATE).iterdir() if path.name != "lock")])
         else:
-            changed = ", ".join(key for key, value in settings.items() if earlier["settings"].get(key) != value)
+            changed = ", ".join(
+                key for key in earlier["settings"] | settings if earlier["settings"].get(key) != settings.get(key)
+            )
             raise InputError(
                 f"output={output}: holds results made with other settings ({changed}); "
                 "choose another folder, or replace them with overwrite=true"
@@ -82,7 +89,7 @@ def exporting(output: Path, settings: Mapping[str, Any], source: Path, overwrite
         if foreign := [name for name in names if name not in owned and (output / name).exists()]:
             raise InputError(f"output={output}: holds {foreign[0]}, which eyenet did not write; choose another")
         files.write_json(output / RECORD, {**(read_record(output) or {}), "files": sorted({*owned, *names})})
-        _remove([output / name for name in owned])
+        remove([output / name for name in owned])
         for name in names:
             with files.replacing(output / name) as partial:
                 (folder / name).replace(partial)
@@ -95,7 +102,7 @@ def record(output: Path, **facts: Any) -> None:
         files.write_json(output / RECORD, {**(read_record(output) or {}), "search_library": None, **facts})
 
 
-def _remove(paths: Sequence[Path]) -> None:
+def remove(paths: Sequence[Path]) -> None:
     for path in paths:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)

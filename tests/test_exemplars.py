@@ -93,3 +93,11 @@ def test_a_second_round_extends_the_tree_and_keeps_the_labels(video, tmp_path):
     assert len(load_study(tmp_path / "out/tree.pt", Search()).tree.leaves) == 480
     eyenet.pick_exemplars(tmp_path / "in", tmp_path / "out", count=2, pick="random", overwrite=True)
     assert (images / name).read_bytes() == before[name]
+
+
+def test_picks_labelled_in_another_tool_survive_a_new_selection(video, tmp_path):
+    images = eyenet.pick_exemplars(video, tmp_path, count=3).output / "images"
+    next(images.iterdir()).with_suffix(".json").write_text('{"shapes": []}')
+    before = contents(images, "*")
+    eyenet.pick_exemplars(video, tmp_path, count=3, pick="random", overwrite=True)
+    assert contents(images, "*") == before

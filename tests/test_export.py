@@ -34,9 +34,9 @@ def test_uneven_times_go_on_a_grid_with_holes():
 def test_bids_names_never_clash():
     names = ["s_1/a.mp4", "s_1/b.mp4", "s-1/a.mp4", "raw/sub-07_ses-2_task-read_run-03.avi"]
     assert bids.stems([Session(PurePosixPath(name), []) for name in names], "x") == [
-        "sub-s1/beh/sub-s1_task-x_run-1",
-        "sub-s1/beh/sub-s1_task-x_run-2",
-        "sub-s1x1/beh/sub-s1x1_task-x",
+        "sub-s1x9c001e/beh/sub-s1x9c001e_task-x_run-1",
+        "sub-s1x9c001e/beh/sub-s1x9c001e_task-x_run-2",
+        "sub-s1x7be629/beh/sub-s1x7be629_task-x",
         "sub-07/ses-2/beh/sub-07_ses-2_task-read_run-03",
     ]
 

@@ -39,6 +39,13 @@ def put(client, path, label, version=None, **options):
     return client.put(path, json={"eyes": [label], "version": version or client.get(path).json["version"]}, **options)
 
 
+def test_a_rows_mask_is_shown_as_its_label(truth, tmp_path):
+    (tmp_path / "labels.csv").write_text("source\na.png\n")
+    save(tmp_path / "masks/a.png", (ellipse.coverage(truth[0].pupil, (120, 160)) > 0.5).astype(np.uint8) * 255)
+    client, root = client_of(tmp_path)
+    assert client.get(f"{root}labels/0").json["eyes"][0]["pupil"][:4] == pytest.approx(truth[0].pupil[:4], abs=0.7)
+
+
 def test_other_sites_are_refused(truth, tmp_path):
     client, root = client_of(tmp_path)
     assert client.get(f"{root}images/0", headers={"Host": "localhost:9000"}).status_code == 200

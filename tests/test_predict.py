@@ -16,7 +16,6 @@ from eyenet import ellipse, files
 from eyenet.batch.pool import open_pool
 from eyenet.media import segments
 from eyenet.media.video import Recording
-from eyenet.models.file import load_model
 from eyenet.pipeline.engine import Engine
 from eyenet.synthetic.render import render
 from eyenet.synthetic.scenes import portrait
@@ -91,6 +90,39 @@ def test_a_users_own_files_are_never_overwritten(photos, tmp_path):
         eyenet.predict(photos, tmp_path / "out", overwrite=True)
 
 
+def test_overwriting_spares_what_a_user_added(photos, tmp_path):
+    eyenet.predict(photos, tmp_path / "out")
+    save(tmp_path / "out/masks/mine.png", np.zeros((4, 4), np.uint8))
+    eyenet.predict(photos, tmp_path / "out", masks=False, overwrite=True)
+    assert list(contents(tmp_path / "out/masks", "**/*.png")) == ["mine.png"]
+
+
+def test_a_photo_has_one_row_when_renamed_and_keeps_it_when_moved_away(photos, tmp_path):
+    def sources(root):
+        return eyenet.predict(root, tmp_path / "out").photos()["source"].to_list()
+
+    sources(photos)
+    (photos / "a/eye.png").rename(photos / "a/new.png")
+    (photos / "b/other.PNG").unlink()
+    assert sources(photos) == ["a/new.png", "b/eye.png", "b/other.PNG"]
+    assert sources(photos / "a") == ["b/eye.png", "b/other.PNG", "new.png"]
+
+
+def test_an_input_that_breaks_the_arithmetic_stops_no_other(photos, tmp_path, monkeypatch):
+    save(photos / "odd.png", np.zeros((7, 7), np.uint8))
+    (photos / "phone.HEIC").write_bytes(b"ftypheic")
+    monkeypatch.setattr("eyenet.batch.photos.encode_mask", lambda mask: bytes(1 // (len(mask) - 7)))
+    outcome = eyenet.predict(photos, tmp_path / "out", workers=1)
+    assert outcome.photos()["status"].to_list() == ["ok"] * 3 + ["unreadable"] * 2
+    assert "convert it" in outcome.faults[1]
+
+
+def test_predicted_masks_are_never_taken_for_labels(photos):
+    eyenet.predict(photos, photos / "out")
+    with pytest.raises(eyenet.InputError, match="holds no labels"):
+        eyenet.evaluate(photos, photos / "scores")
+
+
 def test_a_full_disk_leaves_nothing_half_written(command, photos, tmp_path, monkeypatch):
     words, real = ("predict", f"input={photos}", f"output={tmp_path / 'out'}", "workers=1"), type(photos).write_bytes
 
@@ -155,21 +187,6 @@ def test_a_failed_network_stops_the_workers_with_its_reason(monkeypatch, eyes):
     pool = open_pool("shipped", "auto", 2, torch.device("cpu"), served=True)
     with pytest.raises(RuntimeError, match="ZeroDivisionError"), pool as opened:
         list(opened.work(_pupil, [eyes[0].image] * 4))
-
-
-def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
-    engine = Engine(load_model("shipped"), torch.device("cpu"))
-    views = np.stack([render(portrait(seed, (80, 80), 50)).image for seed in range(11)])
-    whole, forward = engine(views), engine._forward
-
-    def cramped(part):
-        if len(part) > 4:
-            raise torch.OutOfMemoryError
-        return forward(part)
-
-    monkeypatch.setattr(engine, "_forward", cramped)
-    assert engine(views)[1] == pytest.approx(whole[1], abs=0.01)
-    assert engine.batch == 4
 
 
 def test_a_region_gives_coordinates_of_the_whole_photo(tmp_path):

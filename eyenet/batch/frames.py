@@ -74,7 +74,8 @@ def plan(detector: Detector, source: Source, settings: Settings) -> Plan:
         except segments.IndexMismatchError:
             index = None
     if not images:
-        images = [video.to_image(picture) for picture, _ in islice(stream.decode(), 0, PROBES * PROBE_STEP, PROBE_STEP)]
+        step = int(np.clip(len(index.stamps) // PROBES, 1, PROBE_STEP)) if index else PROBE_STEP
+        images = [video.to_image(picture) for picture, _ in islice(stream.decode(), 0, PROBES * step, step)]
     regions = [settings.region(image, source.path) for image in images]
     homes = detector.homes(regions, settings.eye_count)
     views = detector.whole_lids(regions * len(homes), homes.repeat(len(regions), 0))

@@ -2,18 +2,36 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from eyenet import files, runs
 from eyenet.media.inputs import Source
 
-Entry = dict[str, Any]  # source, path, stamp, written, files, fault, unreadable; then rows, or facts and traces
+Entry = dict[str, Any]  # source, path, stamp, sample, written, files, fault, unreadable; then rows, or facts and traces
 
 
 def new_entry(source: Source, stamp: str) -> Entry:
-    return {"source": source.name, "path": str(source.path.absolute()), "stamp": stamp, "files": [], "fault": None}
+    entry = {"source": source.name, "path": str(source.path.absolute()), "stamp": stamp}
+    try:
+        sample = files.sample_hash(source.path)
+    except OSError:  # a folder of frames, or a file that will prove unreadable
+        sample = entry["path"]
+    return {**entry, "sample": sample, "files": [], "fault": None}
+
+
+def without_doubles(entries: Collection[Entry], current: Collection[str]) -> list[Entry]:
+    """An input that was renamed, or reached from another root, keeps only the results under its current name."""
+    alike = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: (entry["source"] not in current, -entry["written"])):
+        alike[entry["stamp"].split("+")[0], entry["sample"]].append(entry)
+    kept: list[Entry] = []
+    for same in alike.values():
+        present = {entry["path"]: entry for entry in reversed(same) if len(same) == 1 or Path(entry["path"]).exists()}
+        kept += present.values() or same[:1]
+    return kept
 
 
 class Ledger:

@@ -38,14 +38,14 @@ def measure(detector: Detector, jobs: Sequence[Job], settings: Settings, output:
             settings.region(photo.pixels, job.source.path)
             held.append((job, entry, photo))
         except InputError as error:
-            _give_up(entry, str(error))
+            give_up(entry, str(error))
         if held and (job is jobs[-1] or sum(np.prod(photo.pixels.shape[:2]) for *_, photo in held) > MAX_HELD_PIXELS):
             _measure_together(detector, held, settings, output, previews)
             held = []
     return entries
 
 
-def _give_up(entry: Entry, fault: str) -> None:
+def give_up(entry: Entry, fault: str) -> None:
     entry.update(fault=fault, unreadable=True, rows=[{"eye": 0, "status": readings.UNREADABLE}])
 
 
@@ -84,7 +84,7 @@ def _measure_together(
                 if own[number] in doubtful or "iris_usable_share" in row:
                     row["preview"] = base64.b64encode(drawing.preview(images[index], eye.reading)).decode()
         except InputError as error:
-            _give_up(entry, f"{job.source.path}: {error}")
+            give_up(entry, f"{job.source.path}: {error}")
             continue
         for name, content in made.items():
             files.write(output / name, content)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from eyenet import drawing, files
+from eyenet import drawing, files, runs
 from eyenet.batch.pool import Pool
 from eyenet.exemplars.file import Study
 from eyenet.formats import label_table
+from eyenet.formats.image_index import ImageIndex
 from eyenet.formats.results import write_rows
 from eyenet.formats.tables import as_text, read_table
 from eyenet.media import segments
@@ -19,6 +20,7 @@ from eyenet.media.photos import encode, read_photo
 from eyenet.pipeline.detector import Detector
 
 TABLE, IMAGES = "exemplars.csv", "images"
+LABEL_SUFFIXES = (".json", ".xml", ".txt", ".csv")
 FRAMES_PER_JOB = 8
 MAX_NAME = 56  # letters, of up to four bytes each
 
@@ -35,9 +37,17 @@ def read_picks(output: Path) -> list[Pick]:
     return [pick for pick in picks if (output / pick["image"]).is_file()]
 
 
-def labelled_images(output: Path) -> set[Path]:
+def labelled_images(output: Path, picks: Sequence[Pick]) -> set[Path]:
+    """All of them, once another tool's labels lie in the folder."""
+    images = {output / pick["image"] for pick in picks}
     tables = [path for folder in (output, output / IMAGES) if (path := folder / label_table.NAME).is_file()]
-    return {table.parent / label_table.source_of(row) for table in tables for row in read_table(table, "source")}
+    labelled = {table.parent / label_table.source_of(row) for table in tables for row in read_table(table, "source")}
+    index, own = ImageIndex(output), {*tables, output / TABLE, output / runs.RECORD}
+    foreign = (path for path in index.files if path not in own and not path.name.startswith("labels.before"))
+    has_others = any(
+        path.suffix.lower() in LABEL_SUFFIXES or index.is_mask(path) for path in foreign if path not in images
+    )
+    return labelled | images if has_others else labelled
 
 
 def to_picks(study: Study, numbers: Sequence[int], round_number: int, taken: set[str]) -> list[Pick]:

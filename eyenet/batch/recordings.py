@@ -61,6 +61,9 @@ def measure(job: Job, pool: Pool, settings: Settings, targets: Sequence[Target],
     facts |= {"focal_px": settings.focal_px, "pupil_core": bool(info), "fault": entry["fault"], "eyes": eye_facts}
     facts["started"] = None if entry.get("unreadable") else source.started.isoformat()
     files.write_json(output / names["recordings"], facts)
+    if settings.video_masks:
+        names["masks"] = f"masks/{source.name}"
+    entry["files"] = list(names.values())
     if entry.get("unreadable"):
         return entry
     if settings.overlay:

@@ -2,17 +2,18 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from eyenet import files
+from eyenet import files, runs
 from eyenet.batch import photos, recordings
-from eyenet.batch.ledger import Entry, Ledger
+from eyenet.batch.ledger import Entry, Ledger, new_entry, without_doubles
 from eyenet.batch.photos import Job
 from eyenet.batch.pool import open_pool
 from eyenet.batch.settings import Settings
@@ -27,6 +28,7 @@ from eyenet.media.photos import natural_order
 OWNED = (results.PHOTOS, *results.PER_RECORDING, "masks", "cutouts", "strips", "overlays", "report.html")
 MAX_GROUP = 32
 MAX_GROUP_BYTES = 4_000_000
+ODD_DATA = (ValueError, ArithmeticError, LookupError, cv2.error)  # one such input must not stop a night's work
 FEW_PHOTOS = 300  # up to this many, every photo gets a preview
 
 log = logging.getLogger("eyenet")
@@ -67,6 +69,8 @@ def run(
     faults = [fault for name in sorted(done) if (fault := earlier[name]["fault"])]
     for fault in faults:
         log.warning(fault)
+    if plain := sum("+" in earlier.get(job.source.name, {}).get("stamp", "") and "+" not in job.stamp for job in jobs):
+        log.warning(f"{plain} inputs had corrections or targets, and are measured again without them")
     groups = [left for group in groups if (left := [job for job in group if job.source.name not in done])]
     if not groups:
         return faults
@@ -77,12 +81,19 @@ def run(
     with open_pool(settings.model, settings.locator, workers, device) as pool:
 
         def complete(group: list[Job]) -> list[str | None]:
-            if group[0].source.is_recording:
-                entries = [recordings.measure(group[0], pool, settings, targets, output)]
-            else:
-                (entries,) = pool.work(measure_photos, [group])
+            try:
+                if group[0].source.is_recording:
+                    entries = [recordings.measure(group[0], pool, settings, targets, output)]
+                else:
+                    (entries,) = pool.work(measure_photos, [group])
+            except ODD_DATA as error:
+                if len(group) > 1:
+                    return [fault for job in group for fault in complete([job])]
+                entries = [_failed(group[0], error)]
             for entry in entries:
-                _drop_stale_files(output, earlier.get(entry["source"]), entry)
+                before = earlier.get(entry["source"], entry)["files"]
+                if "rows" in entry:
+                    runs.remove([output / name for name in _owned(set(before) - set(entry["files"]))])
             ledger.add(entries)
             return [entry["fault"] for entry in entries]
 
@@ -98,7 +109,7 @@ def run(
 def _job(source: Source, labels: list[Label], targets: Sequence[Target]) -> Job:
     """A changed correction or target redoes its own input and no other."""
     own = [target for target in targets if source.is_recording and target.applies_to(source.name)]
-    return Job(source, source.stamp + (files.digest([fingerprint(labels), own]) if labels or own else ""), labels)
+    return Job(source, source.stamp + (f"+{files.digest([fingerprint(labels), own])}" if labels or own else ""), labels)
 
 
 def _grouped(jobs: Sequence[Job]) -> list[list[Job]]:
@@ -114,16 +125,34 @@ def _grouped(jobs: Sequence[Job]) -> list[list[Job]]:
     return groups
 
 
-def _drop_stale_files(output: Path, before: Entry | None, now: Entry) -> None:
-    for name in set(before["files"] if before and "rows" in now else ()) - set(now["files"]):
-        if name.split("/")[0] in OWNED and ".." not in name.split("/"):
-            (output / name).unlink(missing_ok=True)
+def _failed(job: Job, error: Exception) -> Entry:
+    entry, fault = new_entry(job.source, job.stamp), f"{job.source.path}: could not be measured: {error!r}"
+    if job.source.is_recording:
+        return {**entry, "fault": fault, "unreadable": True}
+    photos.give_up(entry, fault)
+    return entry
 
 
-def merge(output: Path, settings: Settings) -> list[Entry]:
+def _owned(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.split("/")[0] in OWNED and ".." not in name.split("/")]
+
+
+def written(output: Path) -> Iterator[str]:
+    """The files that runs have written there."""
+    yield from (results.PHOTOS, "report.html")
+    for entry in Ledger(output).read().values():
+        yield from _owned(entry["files"])
+
+
+def merge(output: Path, settings: Settings, current: set[str]) -> list[Entry]:
     """Writes photos.csv, and returns every entry in order. Results stay when their input is moved away."""
-    entries = [entry for entry in Ledger(output).read().values() if not entry.get("unreadable") or _remains(entry)]
+    known = Ledger(output).read()
+    entries = [
+        entry for entry in without_doubles(known.values(), current) if not entry.get("unreadable") or _remains(entry)
+    ]
     entries.sort(key=lambda entry: natural_order(entry["source"]))
+    for source in known.keys() - {entry["source"] for entry in entries}:
+        runs.remove([output / name for name in _owned(known[source]["files"])])
     rows = [{**row, "source": entry["source"]} for entry in entries for row in entry.get("rows", ())]
     if rows:
         nothing = np.zeros(0, recording.SAMPLE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,9 +106,9 @@ def _survey(sources: Sequence[Source], pool: Pool, wanted: int) -> list[Surveyed
         raise InputError(f"the inputs hold {total} frames, and a tree takes up to {MAX_FRAMES}")
     stride = max(total // max(wanted, min(total // FRAMES_PER_CANDIDATE, MAX_CANDIDATES)), 1)
 
-    def whole(source: Source, plan: tuple[list[segments.Segment], int]) -> Surveyed:
+    def whole(source: Source, plan: tuple[list[segments.Segment], int], before: int) -> Surveyed:
         try:
-            parts = frames.in_parts(pool, partial(_recording, path=source.path, stride=stride), plan[0])
+            parts = frames.in_parts(pool, partial(_recording, path=source.path, stride=stride, before=before), plan[0])
         except InputError as error:
             return NOTHING._replace(fault=str(error))
         thumbnails, candidates, faults = zip(*parts, strict=True)
@@ -119,7 +119,8 @@ def _survey(sources: Sequence[Source], pool: Pool, wanted: int) -> list[Surveyed
     found = dict(
         zip(stills, (one for group in pool.work(partial(_photos, stride=stride), groups) for one in group), strict=True)
     )
-    progress = tqdm(pool.each(whole, recordings, plans), total=len(recordings), unit="file", disable=None)
+    befores = accumulate((count for _, count in plans), initial=0)
+    progress = tqdm(pool.each(whole, recordings, plans, befores), total=len(recordings), unit="file", disable=None)
     found |= zip(recordings, progress, strict=True)
     return [found[source] for source in sources]
 
@@ -134,13 +135,14 @@ def _plan(_: Detector, source: Source) -> tuple[list[segments.Segment], int]:
         return [], 0
 
 
-def _recording(detector: Detector, part: segments.Segment | None, path: Path, stride: int) -> Surveyed:
+def _recording(detector: Detector, part: segments.Segment | None, path: Path, stride: int, before: int) -> Surveyed:
+    """Counting the frames `before` this recording keeps short ones from offering only their first."""
     recording, thumbnails = video.Recording(path), []
 
     def chosen() -> Iterator[tuple[int, np.ndarray]]:
         for number, (picture, _) in enumerate(frames.decoded(recording, part), part.first if part else 0):
             thumbnails.append(thumbnail(video.to_grey(picture, SAMPLED)))
-            if number % stride == 0:
+            if (before + number) % stride == 0:
                 yield number, video.to_image(picture)
 
     items, candidates = chosen(), [NOTHING.candidates]

@@ -12,7 +12,7 @@ from eyenet.errors import InputError
 COMMANDS = ("predict", "train", "evaluate", "exemplars", "label", "export", "explore")
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-DONE, SOME_UNREADABLE, WRONG_CALL, CANNOT_WRITE, INTERRUPTED = 0, 1, 2, 3, 130
+DONE, SOME_UNREADABLE, WRONG_CALL, CANNOT_WRITE, CRASHED, INTERRUPTED = 0, 1, 2, 3, 4, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -40,6 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         log.error(f"eyenet: {error}. What was finished is kept, and the same command goes on from there.")
         return CANNOT_WRITE
+    except Exception:  # Python's own status, 1, would tell a script that the rest is done
+        log.exception("eyenet: stopped by a fault of its own. What was finished is kept.")
+        return CRASHED
     except KeyboardInterrupt:
         return INTERRUPTED
     finally:

@@ -101,6 +101,8 @@ def to_options(config: DictConfig) -> Options:
     if missing := sorted(key for key in config if OmegaConf.is_missing(config, key)):  # type: ignore[type-var]
         raise InputError(f"give {' and '.join(f'{key!s}=PATH' for key in missing)}")
     options: Any = OmegaConf.to_container(config, resolve=True)
+    if wrong := [key for key in PATHS if options.get(key) and not isinstance(options[key], str)]:
+        raise InputError(f"{wrong[0]}={options[wrong[0]]}: give one path")
     return {key: Path(value).expanduser() if key in PATHS and value else value for key, value in options.items()}
 
 

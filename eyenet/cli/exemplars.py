@@ -17,7 +17,7 @@ from eyenet.exemplars import cover, pick
 from eyenet.exemplars.file import NAME as TREE
 from eyenet.exemplars.file import Study, load_study, save_study
 from eyenet.exemplars.search import Search
-from eyenet.media.inputs import scan
+from eyenet.media.inputs import CONTACT_SHEET, scan
 from eyenet.media.photos import read_photo
 from eyenet.outcome import Outcome
 from eyenet.pipeline.detector import Detector, model_identity, resolve
@@ -42,7 +42,7 @@ def run(options: Options) -> Outcome:
     sources, before, search = scan(root), picks.read_picks(output) if runs.read_record(output) else [], Search(device)
     identity = model_identity(model)
     _claim(options, identity, before)
-    labelled = picks.labelled_images(output)
+    labelled = picks.labelled_images(output, before)
     # A finished round stands once a later one is built on it.
     is_last = options["overwrite"] or all(one["round"] <= options["round"] for one in before)
     kept = [
@@ -91,7 +91,7 @@ def _claim(options: Options, model: str, before: Sequence[Pick]) -> None:
         settings = (runs.read_record(output) or {})["settings"]
     elif runs.read_record(output) is None and (output / picks.IMAGES).exists():
         raise InputError(f"output={output}: holds {picks.IMAGES}, which eyenet did not write; choose another")
-    owned = (picks.TABLE, TREE, page.NAME, report.SHEET)
+    owned = (picks.TABLE, TREE, page.NAME, CONTACT_SHEET)
     runs.claim(
         output,
         "exemplars",

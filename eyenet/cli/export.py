@@ -37,6 +37,6 @@ def run(options: Options) -> Outcome:
     for fault in faults:
         log.warning(f"left out: {fault}")
     if unknown := sum(track.side is None for session in sessions for track in session.tracks):
-        log.info(f"Nothing tells which eye {unknown} of the recordings show; eye=left or eye=right would.")
+        log.info(f"Recordings whose side is unknown: {unknown}. Give eye=left or eye=right to set it.")
     log.info(f"Exported {len(sessions)} sessions to {output}")
     return Outcome(output, faults)

@@ -43,7 +43,8 @@ def run(options: Options) -> Outcome:
     names = [one.name for one in scan(folder) if not one.is_recording and not index.is_mask(one.path)]
     if not names:
         raise InputError(f"data={folder}: holds no images; pick frames from videos with eyenet exemplars")
-    store = Store(folder, [] if (folder / label_table.NAME).is_file() else find_labels(folder, options["classes"]))
+    imported = [] if (folder / label_table.NAME).is_file() else find_labels(folder, options["classes"])
+    store = Store(folder, imported, options["classes"])
     done, picked = len(store.labelled()), picks.read_picks(folder.parent) if _holds_picks(folder.parent) else []
     subjects = {Path(one["image"]).name: one["source"] for one in picked if not is_photo(Path(one["source"]))}
     trained = f"{folder.parent if picked else folder.absolute()}-model"

@@ -24,15 +24,24 @@ def run(options: Options) -> Outcome:
     shard = runner.parse_shard(options["shard"])
     resolve(settings.model, settings.locator)
     sources = scan(root, settings.fps)
+    names = {source.name for source in sources}
     corrections = read_corrections(options["corrections"], sources) if options["corrections"] else {}
-    targets = read_targets(options["targets"], [source.name for source in sources]) if options["targets"] else []
+    targets = read_targets(options["targets"], sorted(names)) if options["targets"] else []
     identity, overwrite = settings.identity(), options["overwrite"]
     given = [path for path in (root, options["corrections"], options["targets"]) if path]
-    runs.claim(output, "predict", identity, owned=runner.OWNED, inputs=given, overwrite=overwrite)
+    runs.claim(
+        output,
+        "predict",
+        identity,
+        owned=runner.OWNED,
+        inputs=given,
+        overwrite=overwrite,
+        written=runner.written(output),
+    )
     how = {"shard": shard, "workers": workers, "device": device, "overwrite": overwrite}
     faults = runner.run(sources, output, settings, corrections=corrections, targets=targets, **how)
     with runs.lock(output):
-        entries = runner.merge(output, settings)
+        entries = runner.merge(output, settings, names)
         prediction.write(output, entries)
     recordings = [entry for entry in entries if "facts" in entry]
     used_tree = any(
@@ -49,7 +58,9 @@ def run(options: Options) -> Outcome:
             None
         }:
             log.info(f"{entry['source']}: no gaze: {reason}")
-    log.info(f"{len(entries)} of {len(sources)} inputs have results. Look at {output / page.NAME}")
+    measured = {entry["source"] for entry in entries if not entry.get("unreadable")}
+    earlier = f", and {len(measured - names)} from earlier runs" if measured - names else ""
+    log.info(f"{len(measured & names)} of {len(names)} inputs have results{earlier}. Look at {output / page.NAME}")
     if recordings:
         log.info(f"Next: {command_line('export', input=output, output=f'{output}-bids', format='bids')}")
     return Outcome(output, faults)

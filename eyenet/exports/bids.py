@@ -15,6 +15,7 @@ import polars as pl
 from eyenet import files
 from eyenet.errors import InputError
 from eyenet.exports.sessions import Session, Track, gaze_deg, pupil_size
+from eyenet.formats.tables import as_text
 
 MAX_ROWS_PER_FRAME = 1000
 DESCRIPTION = "dataset_description.json"
@@ -24,20 +25,29 @@ def write(sessions: Sequence[Session], output: Path, task: str) -> None:
     about = {"Name": "Eye tracking", "BIDSVersion": "1.11.0", "DatasetType": "raw"}
     files.write_json(output / DESCRIPTION, {**about, "GeneratedBy": [{"Name": "eyenet", "Version": version("eyenet")}]})
     files.write(output / ".bidsignore", "run.json\n")
+    owners = [(f"sub-{label}", as_text(owner)) for owner, label in subjects(sessions).items()]
+    table = pl.DataFrame(owners, ["participant_id", "source_name"], orient="row")
+    files.write(output / "participants.tsv", table.write_csv(separator="\t"))
+    files.write_json(output / "participants.json", {"source_name": {"Description": "The input's folder or file"}})
     for session, stem in zip(sessions, stems(sessions, task), strict=True):
         start_s = min(track.frames()["time_s"][0] for track in session.tracks)
         for number, track in enumerate(session.tracks, 1):
             _write_eye(track, output / f"{stem}_recording-eye{number}", start_s)
 
 
+def subjects(sessions: Sequence[Session]) -> dict[str, str]:
+    """Each owner's label. Owners that would share one get a suffix that depends on their name alone."""
+    plain = {session.owner: _label(session.owner) for session in sessions}
+    counts = Counter(label.lower() for label in plain.values())
+    return {
+        owner: label if label and counts[label.lower()] == 1 else f"{label}x{files.digest(owner)[:6]}"
+        for owner, label in plain.items()
+    }
+
+
 def stems(sessions: Sequence[Session], task: str) -> list[str]:
-    """Paths without suffix. Recordings that would share one become its runs; different owners never share a label."""
-    labels: dict[str, str] = {}
-    for owner in dict.fromkeys(session.owner for session in sessions):
-        plain = label = _label(owner) or "x"
-        while label.lower() in map(str.lower, labels.values()):
-            label = f"{plain}x{len(label) - len(plain) + len(labels)}"
-        labels[owner] = label
+    """Paths without suffix. Recordings that would share one become its runs."""
+    labels = subjects(sessions)
     found = []
     for session in sessions:
         folders = [f"sub-{labels[session.owner]}", *([f"ses-{ses}"] if (ses := session.entity("ses")) else [])]

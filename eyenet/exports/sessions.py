@@ -61,6 +61,11 @@ def read_sessions(results: Path, side: str | None) -> tuple[list[Session], list[
         if not facts["width_px"]:
             faults.append(facts["fault"])
             continue
+        try:
+            Track(results, facts, 0, None).frames()
+        except InputError as error:
+            faults.append(str(error))
+            continue
         is_pair = facts["pupil_core"] and source.stem in ("eye0", "eye1")
         for eye in range(count):
             # Seen from the front, the eye on the left is the subject's right. So is Pupil Core's eye0.
@@ -68,7 +73,8 @@ def read_sessions(results: Path, side: str | None) -> tuple[list[Session], list[
             own = _named_side(source) or side if number is None else ("right", "left")[number]
             tracks[source.parent if is_pair else source].append(Track(results, facts, eye, own))
     if not tracks:
-        raise InputError(f"input={results}: holds no measured recordings; give the output of eyenet predict on videos")
+        cause = faults[0] if faults else "give the output of eyenet predict on videos"
+        raise InputError(f"input={results}: holds no recordings to export; {cause}")
     return [Session(*item) for item in tracks.items()], faults
 
 

@@ -18,6 +18,7 @@ from eyenet.media import photos
 PARTS = {"background": masks.BACKGROUND, "sclera": masks.SCLERA, "iris": masks.IRIS, "pupil": masks.PUPIL}
 SYNONYMS = {"pupils": "pupil", "iris_disc": "iris", "limbus": "iris", "ignore": "background", "bg": "background"}
 SUBPIXEL_BITS = 4
+MAX_NAMED = 20
 
 
 class Classes:
@@ -25,6 +26,7 @@ class Classes:
 
     def __init__(self, mapping: Mapping[str, str] | None = None) -> None:
         self.given = {_plain(name): _plain(part) for name, part in (mapping or {}).items()}
+        self.unknown: dict[str, object] = {}  # where each was first met
         if wrong := set(self.given.values()) - {*PARTS, *SYNONYMS}:
             raise InputError(f"classes: {min(wrong)!r} is none of pupil, iris, sclera, ignore")
 
@@ -33,12 +35,18 @@ class Classes:
         return PARTS.get(SYNONYMS.get(plain, plain))
 
     def part(self, name: object, place: object) -> int:
+        """An unknown class counts as background until `expect_all_known`, which can then name them all."""
         if (part := self.find(name)) is None:
+            self.unknown.setdefault(str(name), place)
+        return masks.BACKGROUND if part is None else part
+
+    def expect_all_known(self) -> None:
+        if names := list(self.unknown)[:MAX_NAMED]:
+            example = ",".join(f"{name}:{'ignore' if at else 'pupil'}" for at, name in enumerate(names))
             raise InputError(
-                f"{place}: which part is class {str(name)!r}? "
-                f"Say so with classes='{{{name}:pupil}}' (or iris, sclera, ignore)"
+                f"{self.unknown[names[0]]}: which part is class {', '.join(map(repr, names))}? "
+                f"Say so with classes='{{{example}}}'; the parts are pupil, iris, sclera and ignore"
             )
-        return part
 
 
 def _plain(name: object) -> str:

@@ -23,7 +23,7 @@ class ImageIndex:
 
     @cached_property
     def files(self) -> list[Path]:
-        return [path for _, paths in walk(self.root, skip_results=False) for path in paths]
+        return [path for _, paths in walk(self.root, for_labels=True) for path in paths]
 
     def with_suffix(self, suffix: str) -> list[Path]:
         return [path for path in self.files if path.suffix.lower() == suffix]

@@ -17,7 +17,7 @@ from eyenet.formats import coco, cvat, deeplabcut, label_table, labelme, mask_fo
 from eyenet.formats.classes import Classes
 from eyenet.formats.image_index import MASK_SUFFIX, ImageIndex
 from eyenet.formats.label import Label
-from eyenet.formats.tables import read_table, read_text
+from eyenet.formats.tables import Row, read_table, read_text
 from eyenet.media import photos, segments
 from eyenet.media.video import is_video
 
@@ -48,7 +48,9 @@ def find_labels(data: Path, classes: Mapping[str, str] | None = None) -> list[La
         _from_yolo(images, names),
     )
     for found in formats[: len(formats) if data.is_dir() else 2]:
-        if labels := [label for label in found if label.says_something]:
+        labels = [label for label in found if label.says_something]
+        names.expect_all_known()
+        if labels:
             return labels
     return []
 
@@ -81,19 +83,23 @@ def _from_table(table: Path, classes: Classes) -> Iterator[Label]:
         if (label := label_table.to_label(row, table.parent)) is None:
             continue
         if not os.path.exists(label.path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-            raise InputError(f"{row.place}: its image {label.path} is missing")
-        source = label_table.source_of(row)
-        places = [table.parent / "masks" / name for name in (f"{source}.png", f"{source.stem}.png")]
-        mask = next(filter(Path.is_file, places), None)
-        if mask and label.status == "ok" and not is_video(source):
-            drawn = mask_folder.read_mask(label.path, mask, classes, row.text("labelled"))
-            label = replace(
-                label,
-                pupil=label.pupil if label.pupil.known or not drawn.pupil.known else drawn.pupil,
-                iris=label.iris if label.iris.known else drawn.iris,
-                opening=drawn.opening if label.opening is None else label.opening,
-            )
-        yield label
+            raise InputError(f"{row.place}: its image {label.path} is missing; source is relative to the table")
+        yield with_mask(label, row, table.parent, classes)
+
+
+def with_mask(label: Label, row: Row, folder: Path, classes: Classes) -> Label:
+    """A row's mask supplies what its cells leave empty."""
+    source = label_table.source_of(row)
+    mask = next(filter(Path.is_file, (folder / "masks" / f"{name}.png" for name in (source, source.stem))), None)
+    if not mask or label.status != "ok" or is_video(source):
+        return label
+    drawn = mask_folder.read_mask(label.path, mask, classes, row.text("labelled"))
+    return replace(
+        label,
+        pupil=label.pupil if label.pupil.known or not drawn.pupil.known else drawn.pupil,
+        iris=label.iris if label.iris.known else drawn.iris,
+        opening=drawn.opening if label.opening is None else label.opening,
+    )
 
 
 def _from_document(path: Path, images: ImageIndex, classes: Classes) -> Iterator[Label]:

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from eyenet.errors import InputError
 from eyenet.formats.tables import read_table
@@ -16,7 +17,7 @@ class Target(NamedTuple):
     elevation_deg: float
 
     def applies_to(self, source: str) -> bool:
-        return not self.video or f"/{source}".endswith(f"/{self.video}")
+        return not self.video or normalize("NFC", f"/{source}").endswith(normalize("NFC", f"/{self.video}"))
 
 
 def read_targets(path: Path, sources: list[str]) -> list[Target]:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from eyenet.errors import InputError
 from eyenet.media import photos, video
 
 PUPIL_CORE_INFO = ("info.player.json", "info.csv")
+CONTACT_SHEET = "contact_sheet.jpg"
 
 
 class Source(NamedTuple):
@@ -44,9 +45,15 @@ def scan(root: Path, fps: float | None = None) -> list[Source]:
     if not root.is_dir():
         return [_source(root.name, root)]
     sources: list[Source] = []
-    for folder, paths in walk(root):
+    locked: list[OSError] = []
+    for folder, paths in walk(root, on_error=locked.append):
         stills = [path for path in paths if photos.is_photo(path)]
-        media = [path for path in paths if video.is_video(path)]
+        developed = {path.stem for path in stills}
+        media = [
+            path
+            for path in paths
+            if video.is_video(path) or (path.suffix.lower() in photos.TO_CONVERT and path.stem not in developed)
+        ]
         if any(path.name in PUPIL_CORE_INFO for path in paths) and any(path.stem[:3] == "eye" for path in media):
             media = [path for path in media if path.stem[:3] == "eye"]
         if fps and len(stills) > 1 and not _is_stack(stills[0]):
@@ -56,17 +63,26 @@ def scan(root: Path, fps: float | None = None) -> list[Source]:
             media += stills
         prefix = folder.relative_to(root).as_posix() + "/" if folder != root else ""
         sources += [_source(prefix + path.name, path) for path in media]
+    # Reading such a folder as a photo fails, which reports it beside the results of the rest.
+    sources += [_source(Path(one.filename).relative_to(root).as_posix(), Path(one.filename)) for one in locked]
     if not sources:
         raise InputError(f"input={root}: holds no photos or videos")
     return sorted(sources, key=lambda source: photos.natural_order(source.name))
 
 
-def walk(root: Path, skip_results: bool = True) -> Iterator[tuple[Path, list[Path]]]:
-    """Each folder with its visible files. Links are followed once; eyenet's own results are not input."""
+def _refuse(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}") from error
+
+
+def walk(
+    root: Path, for_labels: bool = False, on_error: Callable[[OSError], None] = _refuse
+) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with its visible files. Links are followed once; eyenet's own results are neither input nor labels."""
     seen = set()
-    for name, folders, names in os.walk(root, followlinks=True, onerror=_refuse):
+    for name, folders, names in os.walk(root, followlinks=True, onerror=on_error):
         folder = Path(name)
-        is_output = skip_results and folder != root and runs.RECORD in names and runs.read_record(folder)
+        command = runs.RECORD in names and (runs.read_record(folder) or {}).get("command")
+        is_output = command and folder != root and not (for_labels and command == "exemplars")
         if is_output or folder.resolve() in seen:
             folders.clear()
             continue
@@ -76,13 +92,10 @@ def walk(root: Path, skip_results: bool = True) -> Iterator[tuple[Path, list[Pat
             f for f in folders if (folder / f).is_symlink() and (folder / f).resolve().is_relative_to(root.resolve())
         }
         above = {f for f in folders if root.resolve().is_relative_to((folder / f).resolve())}
-        masks = {"masks"} if skip_results and "labels.csv" in names else set()
+        masks = {"masks"} if command == "predict" or (not for_labels and "labels.csv" in names) else set()
         folders[:] = sorted(f for f in set(folders) - inner - above - masks if not f.startswith("."))
-        yield folder, [folder / name for name in sorted(names) if not name.startswith(".")]
-
-
-def _refuse(error: OSError) -> None:
-    raise InputError(f"{error.filename}: {error.strerror}") from error
+        shown = set(names) - ({CONTACT_SHEET} if command == "exemplars" else set())
+        yield folder, [folder / name for name in sorted(shown) if not name.startswith(".")]
 
 
 def _source(name: str, path: Path) -> Source:

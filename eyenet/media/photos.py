@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, ImageSequence
 from eyenet.errors import InputError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm"}
+TO_CONVERT = {".heic", ".heif", ".avif", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"}
 MAX_PIXELS = 160_000_000  # above the largest medium-format sensor
 
 
@@ -37,6 +38,8 @@ class Photo(NamedTuple):
 
 def open_header(path: Path) -> Image.Image:
     """The file with nothing decoded yet, if it is a picture of a size that eyenet accepts."""
+    if path.suffix.lower() in TO_CONVERT:  # of a raw file, Pillow would open the thumbnail
+        raise InputError(f"{path}: eyenet does not read this format; convert it to TIFF or JPEG")
     too_large = f"{path}: larger than the limit of {MAX_PIXELS // 10**6} megapixels"
     try:
         header = Image.open(path)

@@ -10,6 +10,7 @@ from eyenet.pipeline.network import Network, taken
 from eyenet.readings import CLOSED, OK, blank
 
 CONVINCING = 0.72  # a confidence that ends the search
+MIN_ROUNDNESS = 0.4  # a flatter iris may be two eyes taken for one
 SURELY_SHUT = 0.8  # one that ends it for a closed eye, once the halves of the frame have shown no open one
 WIDE = 2.2  # times the measuring view: both corners of the lids
 LEVELS = 4  # the smallest tile is an eighth of the frame
@@ -63,7 +64,8 @@ def merit(readings: np.ndarray) -> np.ndarray:
 
 
 def is_convincing(readings: np.ndarray) -> np.ndarray:
-    return (readings["status"] == OK) & (readings["confidence"] > CONVINCING)
+    is_flat = readings["iris"][..., 3] < MIN_ROUNDNESS * readings["iris"][..., 2]
+    return (readings["status"] == OK) & (readings["confidence"] > CONVINCING) & ~is_flat
 
 
 def _candidates(network: Network, images: Sequence[np.ndarray], tiles: list[np.ndarray]) -> list[np.ndarray]:

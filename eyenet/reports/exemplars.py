@@ -12,11 +12,11 @@ from eyenet import files
 from eyenet.exemplars import cover
 from eyenet.exemplars.file import Study
 from eyenet.exemplars.search import THUMBNAIL
+from eyenet.media.inputs import CONTACT_SHEET
 from eyenet.media.photos import encode, rgb
 from eyenet.reports import charts, page
 from eyenet.reports.page import Branch, Picture, Section
 
-SHEET = "contact_sheet.jpg"
 TILE_PX = 180
 MAX_BRANCHES = 400
 
@@ -25,7 +25,7 @@ def write(
     output: Path, study: Study, picks: Sequence[Mapping[str, Any]], tiles: Sequence[np.ndarray], faults: Sequence[str]
 ) -> None:
     tree = study.tree
-    files.write(output / SHEET, encode(_sheet(tiles), "jpeg"))
+    files.write(output / CONTACT_SHEET, encode(_sheet(tiles), "jpeg"))
     deltas, counts, _ = cover.growth(tree.thumbnails, tree.delta, tree.search)
     caption = f"The slope gives an intrinsic dimension of {tree.dimension:.1f}. Counted on up to 3,000 frames."
     plots = [charts.lines({"": (np.degrees(deltas), counts)}, "delta, degrees", "exemplars", caption, log="xy")]

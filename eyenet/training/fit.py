@@ -60,7 +60,7 @@ class Fitter:
             warnings.filterwarnings("ignore", ".*LeafSpec")  # from Lightning's own use of torch
             trainer = self._trainer(task, checkpoint)
             pace_s, is_quiet = 0.2 if sys.stderr.isatty() else 10, not trainer.is_global_zero
-            with tqdm(total=task.steps, desc="training", leave=False, mininterval=pace_s, disable=is_quiet) as bar:
+            with tqdm(total=task.steps, desc="training", leave=pace_s > 1, mininterval=pace_s, disable=is_quiet) as bar:
                 trainer.callbacks.append(Progress(checkpoint, bar))  # type: ignore[attr-defined]
                 trainer.fit(task, ckpt_path=checkpoint if checkpoint.is_file() else None, weights_only=True)
         self.writes_results = trainer.is_global_zero

@@ -21,6 +21,7 @@ from eyenet.training.task import Task
 from eyenet.training.unet_task import UNetTask
 from eyenet.training.views import Views
 
+MIN_JUDGES = 3  # held-out labels
 VIEW_KEYS = ("batch_size", "rendered_share", "rendered_pool", "edge_tolerance", "distortion")
 
 
@@ -151,11 +152,13 @@ def train_unet(job: Job, model: Mapping[str, Any], recipe: Mapping[str, Any]) ->
         return Trained(trained, task.history, cases, all_scores)
     gains = np.array([new.merit - old.merit for new, old in zip(cases, before, strict=True)])
     doubt = gains.std() / max(len(gains) - 1, 1) ** 0.5
-    if gains.mean() < -2 * doubt - 0.005:
+    if len(gains) >= MIN_JUDGES and gains.mean() < -2 * doubt - 0.005:
         verdict = "Adapting made the held-out labels worse, so model.pt is the model as it was. Check the labels."
         return Trained(load_unet(init), task.history, cases, all_scores, verdict)
     effect = "helped" if gains.mean() > doubt else "made no clear difference"
     verdict = f"Adapting {effect} on the {len(gains)} held-out labels: {gains.mean():+.3f} ± {doubt:.3f}."
+    if len(gains) < MIN_JUDGES:
+        verdict = "Too few labels are held out to tell whether adapting helped."
     # With so few labels, each counts.
     final = stage("all-labels", task.trained_model(), [*train, *held_out], max(recipe["steps"] // 2, 1), job.seed + 2)
     return Trained(

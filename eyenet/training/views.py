@@ -26,6 +26,7 @@ RENDER_PX = 160
 VIEWS_PER_RENDER = 40  # a render costs as much as twenty views
 LANES = 16  # steps take turns among this many pools of rendered eyes, so that no two loaders render the same
 BLANK_SHARE = 0.004  # of the rendered views: a covered lens or a bare wall
+PAIR_SHARE = 0.6  # of the rendered views that have room for a second eye
 RING = ellipse.outline(ellipse.circle(0, 0, 1.4), 8).T
 
 
@@ -114,7 +115,21 @@ class Views(Dataset):
         in_view, eye_px = _share_in_view(example, to_map, frame), example.eye[2] / np.hypot(*affine[:, 0])
         if 0 < in_view < 0.3 or eye_px < 7:
             low[:] = 0
+        elif example.exact and rng.random() < PAIR_SHARE:
+            _add_second_eye(view, low, high, rng)
         return view, *(np.array([low, high]) * 255 + 0.5).astype(np.uint8), _states(example, in_view, eye_px)
+
+
+def _add_second_eye(view: np.ndarray, low: np.ndarray, high: np.ndarray, rng: np.random.Generator) -> None:
+    """Mirrors a small eye in place, as in a face or two cameras side by side."""
+    if high[IRIS, :, MAP_PX // 2 :].sum() > high[IRIS, :, : MAP_PX // 2].sum():
+        view, low, high = view[:, ::-1], low[..., ::-1], high[..., ::-1]
+    if not len(columns := np.flatnonzero(high[IRIS].any(0))):
+        return
+    axis = int(columns[-1] + 1 + len(columns) * rng.uniform(0.3, 1.5))
+    if 2 * axis - columns.mean() < MAP_PX:
+        for picture, at in ((view.swapaxes(1, 2), axis * SIZE_PX // MAP_PX), (low, axis), (high, axis)):
+            picture[..., at : 2 * at] = picture[..., :at][..., ::-1][..., : picture.shape[-1] - at]
 
 
 def _random_affine(example: Example, rng: np.random.Generator, distortion: float) -> np.ndarray:
