@@ -78,6 +78,14 @@ def test_live_frames_follow_a_jump_at_once(eyes):
     assert live.measure(wide * 0)[0].status == "no_eye"
 
 
+def test_integers_give_the_outlines_that_floats_do(detector, monkeypatch):
+    images = [render(portrait(seed, colour=seed % 2)).image for seed in range(12)]
+    monkeypatch.setattr("eyenet.pipeline.integer.is_supported", lambda: False)
+    integers, floats = (np.concatenate(one.photos(images)) for one in (detector, Detector()))
+    for part in ("pupil", "iris"):
+        assert integers[part][:, :4] == pytest.approx(floats[part][:, :4], abs=0.5)
+
+
 def test_running_out_of_memory_shrinks_the_batch():
     engine, views = (
         Engine(load_model("shipped"), torch.device("cpu")),

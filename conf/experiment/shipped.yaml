@@ -6,5 +6,4 @@ steps: 24000
 rate: 3.0e-3
 batch_size: 128
 replay: 12
-rendered_pool: 4000
 compile: false

@@ -26,6 +26,7 @@ from eyenet.reports import page
 
 MAX_COUNT = 2000
 CANDIDATES_PER_PICK = 10
+SCATTER_CANDIDATES = 100  # for the report alone
 
 log = logging.getLogger("eyenet")
 
@@ -51,6 +52,8 @@ def run(options: Options) -> Outcome:
     needed = max(count - sum(one["round"] == options["round"] for one in kept), 0)
     earlier = load_study(output / TREE, search) if (output / TREE).is_file() else None
     wanted = min(CANDIDATES_PER_PICK * (count + sum(one["round"] < options["round"] for one in kept)), 2 * MAX_COUNT)
+    if options["pick"] != "teaching":
+        wanted = SCATTER_CANDIDATES
     with open_pool(model, "auto", workers, device) as pool:
         found, faults = study.update(
             earlier, sources, pool, search, model=identity, wanted=wanted, delta=options["delta"]

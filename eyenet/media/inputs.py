@@ -77,7 +77,7 @@ def _refuse(error: OSError) -> None:
 def walk(
     root: Path, for_labels: bool = False, on_error: Callable[[OSError], None] = _refuse
 ) -> Iterator[tuple[Path, list[Path]]]:
-    """Each folder with its visible files. Links are followed once; eyenet's own results are neither input nor labels."""
+    """Each folder with its visible files. Links are followed once; eyenet's results are neither input nor labels."""
     seen = set()
     for name, folders, names in os.walk(root, followlinks=True, onerror=on_error):
         folder = Path(name)

@@ -103,11 +103,12 @@ class Detector:
         if self.segmenter:
             segment.segment_pupils(self.segmenter, images, readings)
         else:
-            for part in ("pupil", "iris"):
-                traced = np.flatnonzero((readings["status"] == OK) & (readings[part][:, 3] > 2))
-                if len(traced):
-                    walk = edge.explore(taken(images, traced), readings[traced], part, steps)
-                    readings[part][traced] = walk.outline
+            minors = np.column_stack([readings["pupil"][:, 3], readings["iris"][:, 3]])
+            traced, parts = np.nonzero((readings["status"] == OK)[:, None] & (minors > 2))
+            if len(traced):
+                outlines = edge.explore(taken(images, traced), readings[traced], is_limbus := parts == 1, steps).outline
+                readings["pupil"][traced[~is_limbus]] = outlines[~is_limbus]
+                readings["iris"][traced[is_limbus]] = outlines[is_limbus]
         sure = readings["confidence"] >= (MIN_PAPER_CONFIDENCE if self.segmenter else MIN_CONFIDENCE)
         readings["status"][(readings["status"] == OK) & ~sure] = UNSURE
         readings["iris"][(readings["status"] == NO_EYE) | (readings["status"] == CLOSED)] = np.nan

@@ -18,16 +18,10 @@ ACROSS = np.linspace(-1, 1, 15, dtype=np.float32)  # where brightness is read, i
 BETWEEN = (ACROSS[1:] + ACROSS[:-1]) / 2
 LUMA = np.array([0.45, 0.45, 0.1], np.float32)  # red shows a pupil in a brown iris best
 MIN_REACH_PX = 3.0
+PUPIL_REACH, LIMBUS_REACH = 2.2, 3.5  # to either side of the outline, in pixels of the network's view
+DOUBT = 0.3  # the network's typical error, in the same pixels
+LAPS = 2
 REMAP_LIMIT_PX = 32000
-
-
-class Search(NamedTuple):
-    reach: float  # to either side of the outline, in pixels of the network's view
-    doubt: float  # the network's typical error, in the same pixels
-
-
-PUPIL_SEARCH = Search(2.2, 0.3)
-LIMBUS_SEARCH = Search(3.5, 0.3)
 
 
 class Walk(NamedTuple):
@@ -36,11 +30,12 @@ class Walk(NamedTuple):
     weights: np.ndarray  # (N, steps); 0 in a gap
 
 
-def explore(images: Sequence[np.ndarray], readings: np.ndarray, part: str, steps: int, laps: int = 2) -> Walk:
-    """Refines `part`, which is "pupil" or "iris". Where the edge is faint or ragged, the outline stays as it was."""
-    coarse, settings = readings[part], PUPIL_SEARCH if part == "pupil" else LIMBUS_SEARCH
-    view_px = readings["window"][:, 2:] / SIZE_PX
-    reach = np.minimum(np.maximum(settings.reach * view_px, MIN_REACH_PX), 0.4 * coarse[:, 3:4])
+def explore(images: Sequence[np.ndarray], readings: np.ndarray, is_limbus: np.ndarray, steps: int) -> Walk:
+    """Refines each reading's pupil or limbus. Where the edge is faint or ragged, the outline stays as it was."""
+    is_limbus, view_px = is_limbus[:, None], readings["window"][:, 2:] / SIZE_PX
+    coarse = np.where(is_limbus, readings["iris"], readings["pupil"])
+    reach = np.maximum(np.where(is_limbus, LIMBUS_REACH, PUPIL_REACH) * view_px, MIN_REACH_PX)
+    reach = np.minimum(reach, 0.4 * coarse[:, 3:4])
     turn = np.linspace(0, 2 * np.pi, steps, endpoint=False)
     waves = np.stack([np.ones(steps), np.cos(turn), np.sin(turn), np.cos(2 * turn), np.sin(2 * turn)], 1)
     path = ellipse.outline(coarse, steps)
@@ -49,17 +44,15 @@ def explore(images: Sequence[np.ndarray], readings: np.ndarray, part: str, steps
     outward = normals * reach[..., None]
     profiles, in_frame = _read_across(images, path, outward)
     slopes = np.diff(profiles, axis=2)
-    usable = in_frame & (np.minimum(openness(readings, path), openness(readings, path + outward)) > 0.6)
-    polarity = np.sign(_median(slopes.sum(2), usable) + 1e-6) if part == "pupil" else np.ones((len(coarse), 1))
+    usable = in_frame & (openness(readings, np.hstack([path, path + outward])) > 0.6).reshape(-1, 2, steps).all(1)
+    polarity = np.where(is_limbus, 1, np.sign(_median(slopes.sum(2), usable) + 1e-6))
     rising = np.maximum(slopes * polarity[..., None].astype(np.float32), 0) ** 2
     likeness = _likeness(profiles, usable)
     # A change of size, position or shape moves the edge by these five waves; the network's error bounds each.
-    prior = np.eye(5) * np.array([1, 1, 1, 2, 2]) * (reach / (settings.doubt * view_px))[..., None] ** 2
+    prior = np.eye(5) * np.array([1, 1, 1, 2, 2]) * (reach / (DOUBT * view_px))[..., None] ** 2
     expected = np.zeros(path.shape[:2])
-    for lap in range(laps):
-        nearness = np.maximum(
-            1 - ((BETWEEN - expected[..., None].astype(np.float32)) / (1.1 - 0.15 * min(lap, 2))) ** 2, 0
-        )
+    for lap in range(LAPS):
+        nearness = np.maximum(1 - ((BETWEEN - expected[..., None].astype(np.float32)) / (1.1 - 0.15 * lap)) ** 2, 0)
         evidence = rising * nearness
         offsets = evidence @ BETWEEN / (evidence.sum(2) + 1e-6)
         weights = likeness

@@ -9,42 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from eyenet.device import has_bfloat16
 from eyenet.models.unet import SIZE_PX, UNet, normalise
+from eyenet.pipeline import integer
 
 BATCH = {"cpu": 32, "cuda": 128}  # a CPU's cache holds no more
 _CAPTURING = threading.Lock()  # a process may capture one CUDA graph at a time
 
 # Views (N, 80, 80, 1 or 3) to maps (N, 3, 40, 40) and verdicts (N, 4): the chance of each state, and the quality.
 Run = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-
-
-class PackedConvolution(nn.Module):
-    """A convolution and its ReLU in one oneDNN call, with weights laid out once and not at every call."""
-
-    def __init__(self, layer: nn.Conv2d, relu: bool) -> None:
-        super().__init__()
-        self.geometry = list(layer.padding), list(layer.stride), [1, 1], 1
-        weight = layer.weight.detach()
-        # A grey view is three equal channels, so their weights can be summed.
-        weights = [weight, *[weight.float().sum(1, keepdim=True).to(weight.dtype)] * (layer.in_channels == 3)]
-        pack = torch.ops.mkldnn._reorder_convolution_weight  # its layout depends on a typical input's shape
-        self.packed = {one.shape[1]: pack(one, *self.geometry, [32, one.shape[1], 20, 20]) for one in weights}
-        self.offset, self.after = layer.bias, "relu" if relu else "none"
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        weight = self.packed[inputs.shape[1]]
-        return torch.ops.mkldnn._convolution_pointwise(inputs, weight, self.offset, *self.geometry, self.after, [], "")
-
-
-def _pack(module: nn.Module) -> None:
-    for name, child in module.named_children():
-        if isinstance(child, nn.Conv2d):
-            setattr(module, name, PackedConvolution(child, relu=False))
-        elif isinstance(child, nn.Sequential) and isinstance(first := child[0], nn.Conv2d):
-            setattr(module, name, PackedConvolution(first, relu=True))
-        else:
-            _pack(child)
 
 
 class Graph:
@@ -73,12 +45,10 @@ class Engine:
                 block[0] = fuse_conv_bn_eval(block.get_submodule("0"), block.pop(1))  # type: ignore[type-var,arg-type]
         self.device, self.batch = device, BATCH[device.type]
         self.graph: Graph | None = None
-        on_cpu = torch.bfloat16 if has_bfloat16(torch.device("cpu")) else torch.float32
-        self.dtype = torch.float16 if device.type == "cuda" else on_cpu
+        self.dtype = torch.float16 if device.type == "cuda" else torch.float32
         self.model = model.to(device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.is_packed = device.type == "cpu" and torch.backends.mkldnn.is_available()
-        if self.is_packed:
-            _pack(self.model)
+        if device.type == "cpu" and integer.is_supported():
+            self.model = integer.IntegerUNet(model)
 
     @torch.inference_mode()
     def __call__(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +69,6 @@ class Engine:
         return maps, verdicts
 
     def _forward(self, views: Tensor) -> Sequence[Tensor]:
-        inputs = normalise(views, self.dtype)
-        prediction = self.model(inputs[:, : views.shape[-1]] if self.is_packed else inputs)
+        prediction = self.model(normalise(views, self.dtype))
         verdict = torch.cat([prediction.state.softmax(1), prediction.quality.sigmoid()[:, None]], 1)
         return prediction.maps.sigmoid_(), verdict

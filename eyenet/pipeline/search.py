@@ -50,6 +50,8 @@ def home_in(network: Network, images: Sequence[np.ndarray], readings: np.ndarray
 def reconsider(network: Network, images: Sequence[np.ndarray], readings: np.ndarray) -> None:
     """Tries, in place, whether a doubtful pupil is really a dark iris."""
     doubtful = np.flatnonzero((readings["status"] == OK) & ~is_convincing(readings))
+    if not len(doubtful):
+        return
     chosen, windows = taken(images, doubtful), window.around(readings["pupil"][doubtful], WINDOW_PER_IRIS)
     closer = network.look(chosen, np.maximum(windows, (-np.inf, -np.inf, MIN_WINDOW_PX)))
     home_in(network, chosen, closer)

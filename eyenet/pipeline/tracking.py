@@ -49,17 +49,20 @@ class Follower:
 
     def _look(self, images: Sequence[np.ndarray], place: np.ndarray) -> np.ndarray:
         readings = self.network.look(images, np.tile(place, (len(images), 1)))
-        # Up close a shut lid is only skin, so a wider view has to tell it from an eye that has gone.
-        gone = np.flatnonzero(readings["status"] == NO_EYE)
+        if len(gone := np.flatnonzero(readings["status"] == NO_EYE)):
+            self._look_wider(images, readings, gone)
+        search.home_in(self.network, images, readings, SLACK)
+        search.reconsider(self.network, images, readings)
+        return readings
+
+    def _look_wider(self, images: Sequence[np.ndarray], readings: np.ndarray, gone: np.ndarray) -> None:
+        """Up close a shut lid is only skin, so a wider view has to tell it from an eye that has gone."""
         wider = self.network.look(taken(images, gone), readings["window"][gone] * (1, 1, search.WIDE))
         sure = np.minimum(wider["confidence"], readings["confidence"][gone])
         shut = (wider["status"] == CLOSED) | ((wider["status"] == NO_EYE) & (sure < SURELY_GONE))
         readings[gone[~shut]] = wider[~shut]
         readings["status"][gone[shut]], readings["has_lids"][gone[shut]] = CLOSED, True
         readings["confidence"][gone[shut]] = np.where(wider["status"] == CLOSED, wider["confidence"], 1 - sure)[shut]
-        search.home_in(self.network, images, readings, SLACK)
-        search.reconsider(self.network, images, readings)
-        return readings
 
     def _recover(self, images: Sequence[np.ndarray], readings: np.ndarray, frames: np.ndarray, eye: int) -> bool:
         """Searches these frames afresh. True if the eye turned up somewhere else."""

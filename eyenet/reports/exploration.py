@@ -109,7 +109,7 @@ def _edge_explorer(image: np.ndarray, eye: np.ndarray) -> Section:
         if not np.isfinite(eye[part]).any():
             continue
         walk, square, size_px = (
-            edge.explore([image], eye, part, PHOTO_STEPS),
+            edge.explore([image], eye, np.array([part == "iris"]), PHOTO_STEPS),
             window.around(eye[part], 1.5),
             2 * SIDE_PX,
         )
