@@ -9,7 +9,7 @@ from eyenet.readings import CLOSED, NO_EYE, OK
 MIN_NODE_CANDIDATES = 8
 CROWD_POWER = 0.5  # a node with four times the frames gets twice the weight, so a long stare cannot take every label
 BASE_DOUBT = 0.15  # what even a confident frame has to teach
-CLOSED_WORTH, BLANK_CONTRAST = 0.3, 0.3
+CLOSED_WORTH, BLANK_CONTRAST = 0.3, 0.6
 SHORTLIST = 0.5  # share of the candidates that each pick is drawn from, so that seeds differ
 
 
@@ -36,7 +36,7 @@ def teaching(tree: Tree, candidates: np.ndarray, earlier: np.ndarray, count: int
 def _worth(candidates: np.ndarray) -> np.ndarray:
     status, confidence = candidates["status"], candidates["confidence"]
     doubt = np.select([status == OK, status == CLOSED, status == NO_EYE], [1 - confidence, 1 - confidence, 0.3], 0.7)
-    is_blank = candidates["appearance"].std(1) < BLANK_CONTRAST
+    is_blank = (candidates["appearance"].std(1) < BLANK_CONTRAST) & (status != OK)
     return (doubt + BASE_DOUBT) * np.where(status == CLOSED, CLOSED_WORTH, 1) * np.where(is_blank, 1e-4, 1)
 
 

@@ -24,8 +24,8 @@ def read_targets(path: Path, sources: list[str]) -> list[Target]:
     targets = []
     for row in read_table(path, "first_frame"):
         first, last, *angles = values = [row.number(name) for name in Target._fields[1:]]
-        if any(map(math.isnan, values)) or not 0 <= first <= last:
-            raise InputError(f"{row.place}: needs {', '.join(Target._fields[1:])}, with the frames in order")
+        if any(map(math.isnan, values)) or not 0 <= first <= last or first % 1 or last % 1:
+            raise InputError(f"{row.place}: needs {', '.join(Target._fields[1:])}, with whole frame numbers in order")
         video = (row.text("video") or row.text("source")).replace("\\", "/").removeprefix("./")
         targets.append(Target(video, int(first), int(last), *angles))
     if not any(target.applies_to(source) for target in targets for source in sources):

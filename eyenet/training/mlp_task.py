@@ -63,9 +63,25 @@ class FullBatchTask(Task):
         return penalty(self.model.squared_weights() + self.outside**2, self.strength, len(self.masks))
 
     def training_step(self, step: int) -> Tensor:
-        cost = logistic_cost(self.model(self.inputs), self.masks)
-        # A fixed step takes the penalty as weight decay, which spares several passes over the weights.
-        return cost + (self._penalty() if self.optimiser == "line_search" else 0 * self.outside)
+        if self.optimiser == "line_search":
+            return logistic_cost(self.model(self.inputs), self.masks) + self._penalty()
+        self._descend()
+        return 0 * self.outside  # which leaves the optimiser only this one number to decay
+
+    @torch.no_grad()
+    def _descend(self) -> None:
+        """One fixed step of backpropagation. Updating in place spares autograd's copy of every weight."""
+        layers: Any = self.model.layers
+        given, count = [self.inputs], len(self.masks)
+        for layer in layers[:-1]:
+            given.append(self.model.activation(layer(given[-1])))
+        error = (layers[-1](given[-1]).sigmoid_() - self.masks) / count
+        for layer, values in zip(reversed(layers), reversed(given), strict=True):
+            slope = values > 0 if isinstance(self.model.activation, nn.ReLU) else values * (1 - values)
+            earlier = error @ layer.weight * slope
+            layer.weight.addmm_(error.T, values, beta=1 - self.rate * self.strength / count, alpha=-self.rate)
+            layer.bias.sub_(error.sum(0), alpha=self.rate)
+            error = earlier
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         if self.optimiser == "line_search":
@@ -76,7 +92,7 @@ class FullBatchTask(Task):
                 "line_search_fn": "strong_wolfe",
             }
             return torch.optim.LBFGS(self.parameters(), self.rate, **search)
-        return torch.optim.SGD(_decay_groups(self, self.strength / len(self.masks)), self.rate, fused=True)
+        return torch.optim.SGD([self.outside], self.rate, weight_decay=self.strength / len(self.masks))
 
     @torch.no_grad()
     def figures(self) -> dict[str, float]:

@@ -53,6 +53,8 @@ def check(model: Mapping[str, Any], recipe: Mapping[str, Any]) -> None:
         checks.one_of("optimiser", recipe["optimiser"], RATES)
         checks.one_of("locator", recipe["locator"], ("auto", "net", "hough"))
         checks.within("lambda", recipe["lambda"], 0)
+        if recipe["optimiser"] != "adam" and (recipe["processes"] or 1) * recipe["nodes"] > 1:
+            raise InputError("a full batch trains in one process; leave out processes and nodes")
     else:
         for name in ("rendered_pool", "replay"):
             checks.whole(name, recipe[name], 1)
