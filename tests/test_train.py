@@ -1,17 +1,16 @@
 import json
 import math
 import pickle
-import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import polars as pl
 import pytest
 import torch
-from eyes import contents
+from eyes import contents, save
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,6 +20,7 @@ from eyenet.formats import columns
 from eyenet.formats.label import Label
 from eyenet.formats.label_table import write_labels
 from eyenet.formats.labels import read_labels
+from eyenet.media.photos import read_photo
 from eyenet.models.file import load_model
 from eyenet.models.mlp import MLP, STANDARDISATIONS, logistic_cost, penalty
 from eyenet.pipeline.detector import Detector
@@ -138,13 +138,13 @@ def test_a_sweep_keeps_the_best_by_validation(labelled, tmp_path):
 
 
 def test_adapting_learns_the_labels_and_keeps_the_rest(labelled, tmp_path):
-    shutil.copytree(labelled, folder := tmp_path / "labels")
-    truth = read_labels(folder)
-    moved = [replace(one, pupil=one.pupil._replace(x=one.pupil.x + 2), iris=ellipse.MISSING) for one in truth]
-    write_labels(folder, moved)
+    truth, folder = read_labels(labelled), tmp_path / "labels"
+    blurred = [save(folder / one.path.name, cv2.GaussianBlur(read_photo(one.path).pixels, (0, 0), 3)) for one in truth]
+    wide = [ellipse.circle(*one.pupil[:2], 1.4 * one.pupil.major) for one in truth]
+    write_labels(folder, [Label(path, pupil=pupil) for path, pupil in zip(blurred, wide, strict=True)])
     outcome = eyenet.train(folder, tmp_path / "model", experiment="adapt", steps=36, batch_size=16, rendered_pool=20)
-    assert outcome.scores["held_out_iou"] > outcome.scores["shipped_iou"]
-    irises = eyenet.predict(folder, tmp_path / "out", model=outcome.model).photos().select(columns.IRIS).to_numpy()
+    assert outcome.scores["held_out_iou"] > outcome.scores["shipped_iou"] + 0.05
+    irises = eyenet.predict(labelled, tmp_path / "out", model=outcome.model).photos().select(columns.IRIS).to_numpy()
     assert np.mean([ellipse.iou(one.iris, iris) for one, iris in zip(truth, irises, strict=True)]) > 0.93
 
 
