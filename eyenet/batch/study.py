@@ -90,8 +90,9 @@ def update(
     candidates = np.concatenate([part.candidates for part in parts])
     candidates["frame"] += np.repeat(starts[:-1], [len(part.candidates) for part in parts])
     extends = earlier is not None and entries[: len(old)] == earlier.sources
-    thumbnails = np.concatenate([NOTHING.thumbnails, *(part.thumbnails for part in parts[len(old) * extends :])])
-    del parts
+    added = [part.thumbnails for part in parts[len(old) * extends :]]
+    thumbnails = added[0] if len(added) == 1 else np.concatenate([NOTHING.thumbnails, *added])
+    del parts, added
     tree = earlier.tree if earlier and extends else Tree.build(thumbnails, search, delta)
     if extends and len(thumbnails):
         tree.extend(thumbnails)

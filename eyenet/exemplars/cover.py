@@ -64,7 +64,7 @@ def cover(
             if len(chosen) > limit:
                 return np.array(chosen)
             centres, best = np.vstack([centres, frame]), np.maximum(best, frames @ frame)
-        start, size = start + size, min(size * 2, BLOCK)
+        start, size = start + size, min(size * 2, BLOCK[search.device.type])
     return np.array(chosen)
 
 

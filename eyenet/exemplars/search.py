@@ -14,7 +14,7 @@ from eyenet.media.photos import grey
 
 THUMBNAIL = (32, 24)  # width, height
 SAMPLED = (128, 96)  # the points that a thumbnail averages
-BLOCK = 8192  # frames made into floats at a time
+BLOCK = {"cpu": 1024, "cuda": 8192}  # frames made into floats at a time; a CPU is quickest within its cache
 MIN_GPU_FRAMES = 1000  # fewer are done sooner than they are sent
 FAISS_GPU_CAPABILITIES = range(7, 10)  # the wheel has no other kernels, and a missing one aborts the process
 
@@ -84,10 +84,8 @@ class Search:
         self, thumbnails: np.ndarray, members: np.ndarray, exemplars: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The paper's second pass: `nearest` for frames given by number."""
-        centres, blocks = (
-            unit(thumbnails[exemplars]),
-            (members[at : at + BLOCK] for at in range(0, len(members), BLOCK)),
-        )
+        centres, size = unit(thumbnails[exemplars]), BLOCK[self.device.type]
+        blocks = (members[at : at + size] for at in range(0, len(members), size))
         parts = [self.nearest(self._unit(thumbnails, block), centres) for block in blocks]
         return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
