@@ -1,6 +1,7 @@
 """Where networks run, and on how many cores."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from eyenet import checks
 from eyenet.errors import InputError
+
+# A fork shares torch's imported modules; a fresh process would spend seconds on them.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 def choose(name: str) -> torch.device:
@@ -31,7 +35,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def cores(workers: int | None) -> int:
     if workers is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     checks.whole("workers", workers, 1)
     return workers
 

@@ -20,16 +20,16 @@ class Outcome:
     def model(self) -> Path:
         return self.output / "model.pt"
 
-    def photos(self) -> "pl.DataFrame":
+    def photos(self) -> pl.DataFrame:
         return self._read("photos.csv")
 
-    def frames(self, source: str) -> "pl.DataFrame":
+    def frames(self, source: str) -> pl.DataFrame:
         return self._read(f"videos/{source}.csv")
 
-    def blinks(self, source: str) -> "pl.DataFrame":
+    def blinks(self, source: str) -> pl.DataFrame:
         return self._read(f"blinks/{source}.csv")
 
-    def _read(self, name: str) -> "pl.DataFrame":
+    def _read(self, name: str) -> pl.DataFrame:
         from eyenet.formats.results import read_results
 
         if not (self.output / name).is_file():

@@ -26,7 +26,7 @@ def lock(output: Path) -> BaseFileLock:
 def read_record(output: Path) -> dict[str, Any] | None:
     try:
         record = json.loads((output / RECORD).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return None
     return record if isinstance(record, dict) and "eyenet" in record else None
 

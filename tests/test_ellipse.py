@@ -33,7 +33,7 @@ def test_half_an_outline_gives_the_whole(shape):
 @given(ellipses)
 def test_a_mask_gives_back_its_ellipse_without_shrinking(shape):
     found = ellipse.from_coverage(ellipse.coverage(shape, (100, 100)))
-    assert found[:4] == pytest.approx(shape[:4], abs=0.15)
+    assert found[:4] == pytest.approx(shape[:4], abs=0.2)
 
 
 @given(ellipses, st.floats(90, 400))

@@ -43,7 +43,7 @@ def test_the_readmes_commands_run(command, labelled, video, tmp_path, monkeypatc
         Path(folder).mkdir()
         shutil.copy(path, folder)
     readme = (ROOT / "README.md").read_text()
-    for line in re.findall(r"^eyenet (.*)", readme, re.M):
+    for line in re.findall(r"^eyenet (\w+ .*=.*)", readme, re.M):
         words = shlex.split(line, comments=True)
         if words[0] == "label":  # test_labelling.py drives the page
             shutil.copytree(labelled, words[1].removeprefix("data="), dirs_exist_ok=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,6 @@ PROBE_STEP = 12  # frames between probes, where there are too few key frames
 EASY_EVERY = 12  # of the confident frames, one in this many gets a thumbnail
 PREVIEWS = 4
 
-Result = TypeVar("Result")
-
 
 class Plan(NamedTuple):
     size: tuple[int, ...]  # height, width
@@ -52,7 +50,7 @@ class Part(NamedTuple):
     fault: str | None
 
 
-def in_parts(pool: Pool, job: Callable[..., Result], parts: Sequence[segments.Segment]) -> list[Result]:
+def in_parts[Result](pool: Pool, job: Callable[..., Result], parts: Sequence[segments.Segment]) -> list[Result]:
     """The job's result for each part; or for the whole recording, where there is no index or it proves wrong."""
     try:
         return list(pool.work(job, parts if parts else iter([None])))

@@ -4,7 +4,6 @@ import gc
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -36,10 +35,9 @@ def open_pool(
     with devices.threads(1), ExitStack() as stack:
         if workers == 1:
             detector = Detector(model, locator, device)
-            yield Pool(lambda function, *items: map(partial(function, detector), *items), map)
+            yield Pool(lambda function, *items: map(partial(function, detector), *items, strict=True), map)
             return
-        # A fork shares torch's imported modules; a fresh process would spend seconds on them.
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        context: Any = multiprocessing.get_context(devices.START_METHOD)
         unet = resolve(model, locator)[0] if served else None
         slots = [Slot(context) for _ in range(workers if unet else 0)]
         servers = stack.enter_context(ExitStack())  # they stop after the workers
@@ -56,8 +54,7 @@ def open_pool(
         try:
             yield Pool(lambda function, *items: processes.map(partial(_call, function), *items), waiting.map)
         except BaseException:
-            for process in list(processes._processes.values()):
-                process.kill()
+            processes.kill_workers()
             raise
 
 

@@ -70,7 +70,7 @@ def measure(job: Job, pool: Pool, settings: Settings, targets: Sequence[Target],
         names["overlay"] = f"overlays/{source.name}.mp4"
         stream = video.Recording(source.path, settings.fps)
         overlay.write(output / names["overlay"], stream, samples, eyes, eye_facts, lens)
-    entry.update(files=list(names.values()), facts=facts, traces=list(map(_traces, eyes, closures)))
+    entry.update(files=list(names.values()), facts=facts, traces=list(map(_traces, eyes, closures, strict=True)))
     entry["previews"] = [[*preview[:3], base64.b64encode(preview.jpeg).decode()] for preview in previews]
     return entry
 

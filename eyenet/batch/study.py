@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, batched, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -115,12 +115,11 @@ def _survey(sources: Sequence[Source], pool: Pool, wanted: int) -> list[Surveyed
         thumbnails, candidates, faults = zip(*parts, strict=True)
         return Surveyed(np.concatenate(thumbnails), np.concatenate(candidates), faults[-1])
 
-    numbered = iter(enumerate(source.path for source in stills))
-    groups = iter(lambda: list(islice(numbered, BATCH)), [])
+    groups = batched(enumerate(source.path for source in stills), BATCH, strict=False)
     found = dict(
         zip(stills, (one for group in pool.work(partial(_photos, stride=stride), groups) for one in group), strict=True)
     )
-    befores = accumulate((count for _, count in plans), initial=0)
+    befores = [0, *accumulate(count for _, count in plans)][:-1]
     progress = tqdm(pool.each(whole, recordings, plans, befores), total=len(recordings), unit="file", disable=None)
     found |= zip(recordings, progress, strict=True)
     return [found[source] for source in sources]
@@ -146,8 +145,8 @@ def _recording(detector: Detector, part: segments.Segment | None, path: Path, st
             if (before + number) % stride == 0:
                 yield number, video.to_image(picture)
 
-    items, candidates = chosen(), [NOTHING.candidates]
-    while batch := list(islice(items, BATCH)):
+    candidates = [NOTHING.candidates]
+    for batch in batched(chosen(), BATCH, strict=False):
         candidates.append(look_at(detector, *zip(*batch, strict=True)))
     return Surveyed(np.array(thumbnails), np.concatenate(candidates), recording.fault)
 

@@ -46,7 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     finally:
-        gc.freeze()  # or the interpreter would search all of torch for garbage as it exits
+        if command != "train":  # whose compiler reports frozen objects as leaks
+            gc.freeze()  # or the interpreter would search all of torch for garbage as it exits
 
 
 def _help(command: str) -> str:

@@ -2,15 +2,13 @@
 
 import logging
 import math
-import os
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
-from unittest.mock import patch
 
-import hydra
+from hydra import initialize
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
@@ -65,7 +63,7 @@ def _run_all(jobs: Sequence[Callable[[], object]], launcher: Sequence[str], outp
         jobs[chosen.job]()
 
     folder = config.quoted((output / runs.STATE / "launcher").absolute())
-    words = ["eyenet", "-m", *launcher, f"+job=range({len(jobs)})", f"hydra.sweep.dir={folder}"]
-    # Hydra's launchers start only from its main, which reads the command line and would exit on an error.
-    with config.own_hydra(), patch.object(sys, "argv", words), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
-        hydra.main(None, version_base="1.3")(run_one)()
+    words = [*launcher, f"+job=range({len(jobs)})", f"hydra.sweep.dir={folder}"]
+    # Hydra's own main would read the command line, exit on an error, and fail on Python 3.14's argparse.
+    with config.own_hydra(), initialize(None, "eyenet", version_base="1.3"):
+        GlobalHydra.instance().hydra.multirun(None, run_one, words)  # type: ignore[union-attr]

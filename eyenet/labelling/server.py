@@ -102,7 +102,7 @@ def create_app(
             return {"version": store.write(name, labels, sent["version"])}
         except ChangedElsewhereError:
             return {"error": "This image was changed in another tab. Its saved label is now shown."}, 409
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             flask.abort(400)
 
     @app.post(f"{root}fit")

@@ -40,6 +40,6 @@ class Ranges:
 
     def judge(self, thumbnails: np.ndarray) -> Verdict:
         nodes = np.concatenate(
-            [self.tree.locate(thumbnails[at : at + BLOCK]) for at in range(0, len(thumbnails), BLOCK)]
+            [self.tree.locate(thumbnails[at : at + BLOCK["cpu"]]) for at in range(0, len(thumbnails), BLOCK["cpu"])]
         )
         return Verdict(self.low[nodes], self.high[nodes], self.method[nodes])

@@ -34,7 +34,7 @@ class Source(NamedTuple):
         try:
             unix_s = json.loads(self.path.with_name(PUPIL_CORE_INFO[0]).read_bytes())["start_time_system_s"]
             return datetime.fromtimestamp(unix_s, UTC)
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             return datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
 
 
@@ -112,5 +112,5 @@ def _is_stack(path: Path) -> bool:
             size = header.size
             header.seek(1)
             return header.size == size
-    except (InputError, EOFError, OSError, ValueError, TypeError, SyntaxError):
+    except InputError, EOFError, OSError, ValueError, TypeError, SyntaxError:
         return False

@@ -60,7 +60,7 @@ def read_index(recording: video.Recording) -> Index | None:
         try:
             packets = (packet for packet in container.demux(stream) if packet.size and not packet.is_discard)
             found = np.fromiter(((packet.pts, packet.is_keyframe, packet.is_corrupt) for packet in packets), (int, 3))
-        except (av.FFmpegError, TypeError):
+        except av.FFmpegError, TypeError:
             return None
         if not len(found) or not stream.time_base or found[:, 2].any():
             return None

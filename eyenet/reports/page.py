@@ -21,7 +21,7 @@ class Picture(NamedTuple):
     kind: str = "jpeg"
 
     @classmethod
-    def of(cls, image: np.ndarray, caption: str = "", kind: str = "jpeg") -> "Picture":
+    def of(cls, image: np.ndarray, caption: str = "", kind: str = "jpeg") -> Picture:
         return cls(base64.b64encode(encode(image, kind)).decode(), caption, kind=kind)
 
 
@@ -37,7 +37,7 @@ class Trace(NamedTuple):
 
 class Branch(NamedTuple):
     picture: Picture
-    children: Sequence["Branch"]
+    children: Sequence[Branch]
 
 
 class Section(NamedTuple):

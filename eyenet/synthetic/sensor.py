@@ -28,7 +28,7 @@ def degrade(image: np.ndarray, rng: np.random.Generator, strength: float = 1.0) 
         image, grey = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB), False
         curve = _tone_curve(rng, 3, cast=0.25, hazy=rng.random() < 0.7)
     else:
-        curve = _tone_curve(rng, 1 if grey else 3, cast=0.06, hazy=next(happens) < 0.25)
+        curve = _tone_curve(rng, 1 if grey else 3, cast=0.06, hazy=bool(next(happens) < 0.25))
     image = cv2.LUT(image, curve[None])
     if next(happens) < 0.7:
         image = _add_noise(image, rng)

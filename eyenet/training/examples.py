@@ -78,10 +78,11 @@ def _eye(label: Label, image: np.ndarray, usual_pupil: np.ndarray | None) -> np.
         return np.array(label.iris[:3])
     height, width = image.shape[:2]
     pupil = np.array(label.pupil[:3])
-    if usual_pupil is None:
-        usual_pupil = np.where(np.isfinite(pupil), pupil, (width / 2, height / 2, min(height, width) / 6))
-    x, y = pupil[:2] if np.isfinite(pupil[0]) else usual_pupil[:2]
-    return np.array([x, y, np.fmax(min(usual_pupil[2] * IRIS_PER_PUPIL, max(height, width)), pupil[2] * 1.3)])
+    middle = np.array([width / 2, height / 2, min(height, width) / 6])
+    own = np.where(np.isfinite(pupil), pupil, middle)
+    usual = own if usual_pupil is None else usual_pupil
+    x, y = pupil[:2] if np.isfinite(pupil[0]) else usual[:2]
+    return np.array([x, y, np.fmax(min(usual[2] * IRIS_PER_PUPIL, max(height, width)), pupil[2] * 1.3)])
 
 
 def _reduce(label: Label, image: np.ndarray, eye: np.ndarray) -> Example:

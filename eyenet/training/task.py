@@ -6,6 +6,7 @@ from typing import Any
 import pytorch_lightning as pl
 from torch.utils.data import DataLoader, Dataset, Sampler
 
+from eyenet.device import START_METHOD
 from eyenet.models.mlp import MLP
 from eyenet.models.unet import UNet
 
@@ -40,7 +41,15 @@ class Task(pl.LightningModule):
 
     def train_dataloader(self) -> DataLoader:
         steps, is_far = StepNumbers(self.steps, self.trainer), self.loaders > 0 and self.device.type == "cuda"
-        return DataLoader(self.batches, None, sampler=steps, num_workers=self.loaders, pin_memory=is_far)
+        context = START_METHOD if self.loaders else None
+        return DataLoader(
+            self.batches,
+            None,
+            sampler=steps,
+            num_workers=self.loaders,
+            pin_memory=is_far,
+            multiprocessing_context=context,
+        )
 
     def figures(self) -> dict[str, float]:
         """The training and validation cost now."""
