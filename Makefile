@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PEER_PYTHON ?= python3.11
 DATA ?= data/bench
 BIN := .venv/bin
 
@@ -26,12 +27,13 @@ gpu-check: install
 	$(BIN)/pytest -m cuda -rs
 	$(BIN)/python benchmarks/gpu.py $(DATA)
 
-# PuReST's licence is non-commercial and Pupil Labs' detector needs NumPy 1, so each has an environment of its own.
+# PuReST's licence is non-commercial and Pupil Labs' detector needs NumPy 1 and an old Python, so each has
+# an environment of its own.
 .venv-peers/ready:
-	$(PYTHON) -m venv .venv-peers/pupil_labs
+	$(PEER_PYTHON) -m venv .venv-peers/pupil_labs
 	.venv-peers/pupil_labs/bin/pip install --quiet 'numpy<2' av 'opencv-python-headless<4.12'
 	.venv-peers/pupil_labs/bin/pip install --quiet --no-deps pupil-detectors==2.0.2
-	$(PYTHON) -m venv .venv-peers/purest
+	$(PEER_PYTHON) -m venv .venv-peers/purest
 	.venv-peers/purest/bin/pip install --quiet cheshm==2.5.0 av
 	.venv-peers/purest/bin/pip uninstall --quiet --yes opencv-python
 	.venv-peers/purest/bin/pip install --quiet --force-reinstall --no-deps opencv-python-headless

@@ -94,6 +94,8 @@ def hard_frames(data: Path, scratch: Path) -> Rows:
         for name, found in (("free", free), ("tree", bound))
     }
     yield {"hard frames": len(hard), **{f"{name}, deg": error for name, error in errors.items()}}
+    own = bound.facts["stretches"][0]["lid_gaze"]
+    yield {"iris": "as recorded", "lids, deg": own["error_deg"], "mean guess, deg": own["mean_guess_error_deg"]}
 
     # Lids alone: the labelled iris is painted over before the network sees the frame, in a window that never moves.
     easy = {one.frame: one for one in labels[::3] if one.iris.known and gazes.is_confident(samples[one.frame])}
@@ -109,12 +111,12 @@ def hard_frames(data: Path, scratch: Path) -> Rows:
             )
     seen = np.concatenate(poses)
     seen["iris"] = np.nan
-    margins = lids.margins(seen, np.tile(down, (len(seen), 1)))
+    margins = np.concatenate([lids.margins(one[None], down[None]) for one in seen])
     known = np.isfinite(margins).all((1, 2, 3))
     by_lids = regression.learn_lid_gaze(
         margins[known].reshape(known.sum(), -1, 2) @ down, free.vectors[list(easy)][known]
     )
-    yield {"frames": known.sum(), "lids, deg": by_lids.error_deg, "mean guess, deg": by_lids.mean_guess_error_deg}
+    yield {"iris": "painted over", "lids, deg": by_lids.error_deg, "mean guess, deg": by_lids.mean_guess_error_deg}
 
 
 def _between_lids(detector: Detector, image: np.ndarray, home: np.ndarray) -> np.ndarray:
@@ -133,22 +135,18 @@ def rendered(data: Path, scratch: Path) -> Rows:
         "figure": 100 * np.mean(ellipse.diameter(found) / ellipse.diameter(truth) - 1),
     }
     yield {"check": "clean pupils: centre error, px", "figure": np.hypot(*(found - truth)[:, :2].T).mean()}
-    errors, spreads = [], []
     for seed, distance in enumerate(np.linspace(1.5, 1.9, 6)):
         anatomy = replace(WIDE_OPEN.anatomy, limbus_distance=distance, pupil_depth=0.02 * seed)
         scenes = look_around(1000, replace(WIDE_OPEN, anatomy=anatomy, look=seed), 40, seed)[::10]
         scenes = [scene for scene in scenes if not scene.pose.closure]
         write_video(path := scratch / f"{seed}.mp4", (render(scene).image for scene in scenes))
         table = eyenet.predict(path, scratch / str(seed), workers=1).frames(path.name)
-        errors.append(
-            np.nanmean(
-                regression.apart_deg(table.select(columns.GAZE).to_numpy(), np.array([one.pose.gaze for one in scenes]))
-            )
+        errors = regression.apart_deg(
+            table.select(columns.GAZE).to_numpy(), np.array([one.pose.gaze for one in scenes])
         )
         sizes = table["pupil_corrected_px"].to_numpy() / [scene.pose.pupil_ratio for scene in scenes]
-        spreads.append(100 * np.nanstd(sizes) / np.nanmean(sizes))
-    yield {"check": "gaze to 40 deg: error, deg", "figure": np.mean(errors)}
-    yield {"check": "gaze to 40 deg: SD of corrected size, %", "figure": np.mean(spreads)}
+        spread = 100 * np.nanstd(sizes) / np.nanmean(sizes)
+        yield {"sequence": seed, "gaze error, deg": np.nanmean(errors), "SD of corrected size, %": spread}
 
 
 def colour(data: Path, scratch: Path) -> Rows:

@@ -98,7 +98,7 @@ def _polish(field: np.ndarray, circles: np.ndarray) -> np.ndarray:
 def _ring(field: np.ndarray, circles: np.ndarray, scale: float) -> np.ndarray:
     """`field`, which is grey with its slopes in x and y, along both sides of circles (..., 3)."""
     flat = circles.reshape(-1, 1, 3).astype(np.float32)
-    read = cv2.remap(field, flat[..., :2] + flat[..., 2:] * scale * OUTWARD, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    read = cv2.remap(field, flat[..., :2] + flat[..., 2:] * scale * OUTWARD, None, cv2.INTER_LINEAR)
     return read.reshape(*circles.shape[:-1], len(OUTWARD), 3)
 
 

@@ -10,8 +10,8 @@ from eyenet.exemplars.tree import Tree
 
 THUMBNAIL = (16, 12)
 MAX_FRAMES = 3000  # in the tree
-MIN_MEMBERS = 6  # confident ones, for a node's range to count
-MARGIN = 0.25  # of a range, added at both ends
+MIN_MEMBERS = 15  # confident ones, for a node's range to count
+MARGIN = 0.5  # of a range, added at both ends
 METHODS = ("pupil", "lids", "none")
 PUPIL, LIDS, NONE = range(3)
 

@@ -47,7 +47,7 @@ class Iris(NamedTuple):
             u, v = ellipse.unit_coordinates(shape, shape[0] + rays[:, 0], shape[1] + rays[:, 1])
             ends.append(shape[:2] + rays / np.hypot(u, v)[:, None])
         points = ends[0] + (ends[1] - ends[0]) * ((np.arange(size[0]) + 0.5) / size[0])[:, None, None]
-        return cv2.remap(picture, ((points + 0.5) * scale - 0.5).astype(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        return cv2.remap(picture, ((points + 0.5) * scale - 0.5).astype(np.float32), None, cv2.INTER_LINEAR)
 
 
 def _disc(diameter: float) -> np.ndarray:

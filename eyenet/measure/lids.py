@@ -31,7 +31,7 @@ def margins(readings: np.ndarray, down: np.ndarray) -> np.ndarray:
     cells = (feet[:, :, None] + ALONG[:, None] * down).clip(0, MAP_PX - 1).astype(np.float32)
     cells[..., 1] += np.arange(count)[:, None, None] * MAP_PX
     maps = readings["opening"].reshape(-1, MAP_PX)
-    read = cv2.remap(maps, cells.reshape(-1, MAP_PX, 2), None, cv2.INTER_LINEAR).reshape(count, 3, MAP_PX) / 255  # type: ignore[call-overload]
+    read = cv2.remap(maps, cells.reshape(-1, MAP_PX, 2), None, cv2.INTER_LINEAR).reshape(count, 3, MAP_PX) / 255
     gap = read.sum(2)
     middle = read @ ALONG / (gap + 1e-3)
     ends = np.stack([middle - gap / 2, middle + gap / 2], 1)

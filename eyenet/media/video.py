@@ -139,7 +139,7 @@ def _stated_duration_s(container: av.container.InputContainer) -> float:
 
 def _plane(frame: av.VideoFrame, index: int) -> np.ndarray:
     plane = frame.planes[index]
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]  # type: ignore[call-overload]
+    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
 
 
 def to_image(picture: av.VideoFrame | np.ndarray) -> np.ndarray:

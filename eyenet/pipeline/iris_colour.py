@@ -69,7 +69,7 @@ class IrisView:
         """The unwrapped iris, and 255 where it is usable."""
         size_px = min(round(self.square[2]), STRIP[1])
         picture = self.iris.unwrap(window.crop(self.image, self.square, size_px), STRIP, size_px / self.size_px)
-        return picture, cv2.compare(self.iris.unwrap(self.iris.usable * np.uint8(255), STRIP), 250, cv2.CMP_GT)  # type: ignore[call-overload]
+        return picture, cv2.compare(self.iris.unwrap(self.iris.usable * np.uint8(255), STRIP), 250, cv2.CMP_GT)
 
 
 def has_colour(photo: Photo, eye: Eye) -> bool:

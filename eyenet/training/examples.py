@@ -103,7 +103,7 @@ def _reduce(label: Label, image: np.ndarray, eye: np.ndarray) -> Example:
         [label.pupil, label.iris, ellipse.circle(*eye)], affine
     ).tolist()
     image = shrink(image)
-    if image.ndim == 3 and not np.ptp(image[::8, ::8], axis=2).any():
+    if image.ndim == 3 and (image[::8, ::8] == image[::8, ::8, :1]).all():
         image = image[..., 0].copy()
     opening = None if opening is None else shrink(opening)
     return Example(image, label.status, Ellipse(*pupil), Ellipse(*iris), opening, (x, y, eye_px))

@@ -53,7 +53,7 @@ class UNetTask(Task):
     ) -> None:
         super().__init__(train, steps, max(steps // 12, 1), useful_loaders(loaders))
         self.replay = Replay(replay, steps, train.seed) if replay > 1 else None
-        self.model, self.rate = model.train().to(memory_format=torch.channels_last), rate  # type: ignore[call-overload]
+        self.model, self.rate = model.train().to(memory_format=torch.channels_last), rate
         # The model as it came stands in for whatever the new labels leave open, so that it is not forgotten.
         self.teacher = teacher and teacher.eval().requires_grad_(False)
         if teacher:
