@@ -3,7 +3,7 @@ data: ???         # a labelled folder, or one file of labels
 output: ???
 classes: {}       # other names for the parts, such as '{eye:pupil}'
 # model: mlp      # or unet. Each brings its own keys, below
-# experiment:     # paper, for Chen's recipe; adapt, to fine-tune the shipped model; shipped, for its recipe
+# experiment:     # paper, for Chen's recipe; adapt, to fine-tune the shipped model
 
 seed: 0
 held_out: 0.2     # share of the labels that only scores the result

@@ -3,7 +3,7 @@ defaults:
   - override /model: unet
 init: shipped
 adapt: true
-steps: 400
+steps: 240
 rate: 3.0e-4
 batch_size: 32
 rendered_share: 0.25

@@ -7,7 +7,7 @@ adapt: false            # hold on to what init knows wherever the labels are sil
 steps: 27000
 rate: 2.5e-3
 batch_size: 64
-replay: 1               # times that each view is used; about 12 keeps a GPU busy
+replay: 1               # times that each view is used; raise it where a GPU waits for the cores
 rendered_share: 0.8     # of each batch
 rendered_pool: 12000    # rendered eyes in memory, renewed as training goes
 edge_tolerance: 0.2     # how much larger than its label a pupil may be

@@ -21,6 +21,7 @@ from eyenet.training.task import Task
 from eyenet.training.unet_task import UNetTask
 from eyenet.training.views import Views
 
+ADAPTED_SHARE = 0.7  # of the way from the starting weights; all of it would learn the labels' noise too
 MIN_JUDGES = 3  # held-out labels
 VIEW_KEYS = ("batch_size", "rendered_share", "rendered_pool", "edge_tolerance", "distortion")
 
@@ -147,7 +148,8 @@ def train_unet(job: Job, model: Mapping[str, Any], recipe: Mapping[str, Any]) ->
         return task
 
     task = stage("unet", load_unet(init) if init else _seeded(model, job.seed), train, recipe["steps"], job.seed)
-    trained, (before, rival) = task.trained_model(), _score(job, init or "shipped")
+    trained = _tempered(task.trained_model(), load_unet(init)) if recipe["adapt"] else task.trained_model()
+    before, rival = _score(job, init or "shipped")
     cases, scores = _score(job, trained)
     all_scores = {"trained": scores, "shipped" if init in (None, "shipped") else "init": rival}
     if not recipe["adapt"]:
@@ -163,6 +165,12 @@ def train_unet(job: Job, model: Mapping[str, Any], recipe: Mapping[str, Any]) ->
         verdict = "Too few labels are held out to tell whether adapting helped."
     # With so few labels, each counts.
     final = stage("all-labels", task.trained_model(), [*train, *held_out], max(recipe["steps"] // 2, 1), job.seed + 2)
-    return Trained(
-        final.trained_model(), task.history, cases, all_scores, f"{verdict} model.pt then learnt from those too."
-    )
+    trained = _tempered(final.trained_model(), load_unet(init))
+    return Trained(trained, task.history, cases, all_scores, f"{verdict} model.pt then learnt from those too.")
+
+
+@torch.no_grad()
+def _tempered(adapted: UNet, start: UNet) -> UNet:
+    for new, old in zip(adapted.parameters(), start.parameters(), strict=True):
+        new.lerp_(old.to(new.device), 1 - ADAPTED_SHARE)
+    return adapted
