@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import Rows, main
+from harness import Rows, main, seconds
 from scipy.linalg import orthogonal_procrustes
 from skimage.color import deltaE_ciede2000, rgb2lab
 
@@ -16,7 +16,7 @@ from eyenet.cli import config
 from eyenet.formats import columns
 from eyenet.formats.labels import read_labels
 from eyenet.formats.targets import read_targets
-from eyenet.measure import eye_model, lids, regression
+from eyenet.measure import eye_model, lids, recording, regression
 from eyenet.measure import gaze as gazes
 from eyenet.media.inputs import scan
 from eyenet.media.photos import encode, read_photo
@@ -81,6 +81,12 @@ def hard_frames(data: Path, scratch: Path) -> Rows:
     """On headset.mp4. The reference for a hard frame is the gaze of its labelled pupil, through the same eye model."""
     labels = read_labels(data / "headset")
     samples, thumbnails, down, lens = _first_pass(labels[0].path)
+    whole_s = seconds(eyenet.predict, labels[0].path, scratch, workers=1)
+    yield {
+        "share of predict's time, %": 100
+        * seconds(recording.analyse, samples, thumbnails, down, lens, recording.Scale(None, None), [])
+        / whole_s
+    }
     free, bound = (gazes.estimate(samples, given, down, lens) for given in (None, thumbnails))
     model = eye_model.EyeModel(**free.facts["stretches"][0]["eye_model"])
     hard = [
