@@ -24,6 +24,7 @@ from eyenet.media.inputs import PUPIL_CORE_INFO
 from eyenet.readings import UNREADABLE, blank
 
 TRACE_POINTS = 400
+MAX_SENT_FRAMES = 300_000  # more are analysed here, since sending them to a worker and back doubles their memory
 
 
 def measure(job: Job, pool: Pool, settings: Settings, targets: Sequence[Target], output: Path) -> Entry:
@@ -49,7 +50,9 @@ def measure(job: Job, pool: Pool, settings: Settings, targets: Sequence[Target],
     own = [target for target in targets if target.applies_to(source.name)]
     eyes, eye_facts, closures = [], [], []
     for eye, down in enumerate(plan.downs):
-        ((columns, facts),) = pool.work(_analyse, [(samples[:, eye], thumbnails, down, lens, settings.scale, own)])
+        given = (samples[:, eye], thumbnails, down, lens, settings.scale, own)
+        is_long = len(samples) > MAX_SENT_FRAMES
+        columns, facts = recording.analyse(*given) if is_long else next(pool.work(_analyse, [given]))
         columns["corrected"] = np.isin(np.arange(len(samples)), [one.frame for one in job.labels if one.eye == eye])
         closures.append(lids.closures(columns["status"], columns["time_s"]))
         eyes.append(columns)
